@@ -1,0 +1,68 @@
+"""Exact reasoning in Bayesian networks and Markov random fields."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from bayesat.models.errors import (
+    BayesatError,
+    FileError,
+    ImpossibleEvidence,
+    LimitExceeded,
+    ModelError,
+    QueryError,
+    SolverError,
+    UnknownName,
+)
+
+if TYPE_CHECKING:
+    from bayesat.engine import Engine as Engine
+    from bayesat.models.examples import example as example
+    from bayesat.models.field import MarkovRandomField as MarkovRandomField
+    from bayesat.models.formats import load as load
+    from bayesat.models.formats import load_evidence as load_evidence
+    from bayesat.models.formats import load_query as load_query
+    from bayesat.models.formats import save as save
+    from bayesat.models.formats import save_evidence as save_evidence
+    from bayesat.models.formats import save_query as save_query
+    from bayesat.models.model import Factor as Factor
+    from bayesat.models.network import BayesianNetwork as BayesianNetwork
+    from bayesat.models.network import Node as Node
+
+# These load on first use, so that `import bayesat` costs neither numpy nor a solver.
+_HOMES = {
+    "BayesianNetwork": "models.network",
+    "Engine": "engine",
+    "Factor": "models.model",
+    "MarkovRandomField": "models.field",
+    "Node": "models.network",
+    "example": "models.examples",
+    "load": "models.formats",
+    "load_evidence": "models.formats",
+    "load_query": "models.formats",
+    "save": "models.formats",
+    "save_evidence": "models.formats",
+    "save_query": "models.formats",
+}
+
+__all__ = [
+    "BayesatError",
+    "FileError",
+    "ImpossibleEvidence",
+    "LimitExceeded",
+    "ModelError",
+    "QueryError",
+    "SolverError",
+    "UnknownName",
+]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bayesat' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"bayesat.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

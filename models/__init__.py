@@ -1,0 +1,1 @@
+"""What users describe: networks, fields, evidence, cases, and their files."""

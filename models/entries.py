@@ -1,0 +1,91 @@
+"""Table entries. A float stands for the shortest decimal that prints it; the rest are fractions."""
+
+import math
+import numbers
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+
+from bayesat.models.arrays import Numbers
+
+Entry = float | Fraction
+
+
+def as_entry(value: object) -> Entry:
+    """A number, or its text ("0.3", "1/3"), as a float if that loses nothing. Raises ValueError."""
+    if isinstance(value, float):
+        return float(value)
+    try:
+        exact = _exactly(value)
+        nearest = float(exact)
+    except OverflowError:
+        raise ValueError(f"{_shortened(value)} is outside the range of a double") from None
+    except (ArithmeticError, ValueError):
+        raise ValueError(f"{_shortened(value)!r} is not a number") from None
+    if isinstance(exact, Decimal) and not exact.is_finite():
+        return nearest
+    if math.isinf(nearest) or (nearest == 0 and exact != 0):
+        raise ValueError(f"{_shortened(value)} is outside the range of a double")
+    return nearest if Decimal(repr(nearest)) == exact else Fraction(exact)
+
+
+def as_entries(values: object) -> Numbers:
+    """A read-only copy of nested numbers: floats if that loses nothing, and otherwise fractions.
+
+    Raises ValueError. Entries that are not finite stay floats, for the model to name their row.
+    """
+    try:
+        table = np.array(values, order="C")
+    except ValueError:
+        raise ValueError("its rows differ in length") from None
+    if table.dtype.kind in "biu" and np.abs(table, dtype=float).max(initial=0) < 2**53:
+        table = table.astype(float)
+    elif table.dtype != float or np.abs(table).max(initial=0) >= 2**53:
+        given = values if isinstance(values, np.ndarray) else np.array(values, object)
+        table = np.array([as_entry(value) for value in given.flat]).reshape(given.shape)
+        if table.dtype == object:
+            nearest = table.astype(float)
+            table = as_fractions(table) if np.isfinite(nearest).all() else nearest
+    table.flags.writeable = False
+    return table
+
+
+def as_fraction(entry: Entry) -> Fraction:
+    """The number that a finite entry stands for."""
+    return entry if isinstance(entry, Fraction) else Fraction(Decimal(repr(float(entry))))
+
+
+def as_fractions(table: Numbers) -> Numbers:
+    """The numbers that finite entries stand for, in an array of the same shape."""
+    if table.dtype == object:
+        return np.array([as_fraction(entry) for entry in table.flat], object).reshape(table.shape)
+    distinct, where = np.unique(table.ravel(), return_inverse=True)
+    fractions = np.array([as_fraction(entry) for entry in distinct.tolist()], object)
+    return fractions[where].reshape(table.shape)
+
+
+def log_of(number: Fraction) -> float:
+    """The natural log of a fraction of any size; -inf for zero."""
+    if number == 0:
+        return -math.inf
+    shift = number.numerator.bit_length() - number.denominator.bit_length()
+    if abs(shift) < 1000:
+        return math.log(number)
+    return math.log(number / Fraction(2) ** shift) + shift * math.log(2)
+
+
+def _exactly(value: object) -> Decimal | Fraction:
+    if isinstance(value, numbers.Integral | np.bool_):
+        return Fraction(int(value))
+    if isinstance(value, Fraction):
+        return value
+    text = str(value)
+    return Fraction(text) if "/" in text else Decimal(text)
+
+
+def _shortened(value: object) -> str:
+    if isinstance(value, int | Fraction):
+        return f"{Decimal(value.numerator) / value.denominator:.3g}"
+    text = str(value)
+    return text if len(text) <= 40 else f"{text[:40]}..."

@@ -1,0 +1,90 @@
+"""A model as flat arrays: the form that encoders and kernels read."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesat.models.arrays import Floats, Ints, Numbers, starts
+
+FIRST_SYMBOL = 2
+
+
+class FactorGraph(NamedTuple):
+    """Variables and factors by number. An assignment weighs the product of its table entries.
+
+    Simplification and encoding only ask whether a weight is 0, is 1, or equals another. So
+    `weights` may hold symbols in place of numbers: 0, 1, and one whole number from `FIRST_SYMBOL`
+    up for each other value. Exact arithmetic and compilation from structure alone rest on that.
+    """
+
+    cardinality: Ints
+    scope_start: Ints
+    scope_variables: Ints
+    table_start: Ints
+    weights: Floats
+    """All tables end to end, each with the last variable of its scope changing fastest."""
+
+    @classmethod
+    def pack(
+        cls, cardinality: Sequence[int], scopes: Sequence[Sequence[int]], tables: Sequence[Numbers]
+    ) -> "FactorGraph":
+        return cls(
+            np.array(cardinality, np.int64),
+            starts([len(scope) for scope in scopes]),
+            np.array([variable for scope in scopes for variable in scope], np.int64),
+            starts([table.size for table in tables]),
+            np.concatenate([np.empty(0), *tables], axis=None, dtype=float, casting="unsafe"),
+        )
+
+    @property
+    def variable_count(self) -> int:
+        return len(self.cardinality)
+
+    @property
+    def factor_count(self) -> int:
+        return len(self.scope_start) - 1
+
+    def scope(self, factor: int) -> Ints:
+        return self.scope_variables[self.scope_start[factor] : self.scope_start[factor + 1]]
+
+    def table(self, factor: int) -> Floats:
+        """A view with one axis for each variable of the scope."""
+        entries = self.weights[self.table_start[factor] : self.table_start[factor + 1]]
+        return entries.reshape(self.cardinality[self.scope(factor)])
+
+    def entries_at(self, states: Ints) -> Ints:
+        """For each factor, the position in `weights` that an assignment of all variables picks."""
+        arity = np.diff(self.scope_start)
+        picked = np.zeros(self.factor_count, np.int64)
+        for axis in range(arity.max(initial=0)):
+            factors = np.flatnonzero(arity > axis)
+            variables = self.scope_variables[self.scope_start[factors] + axis]
+            picked[factors] = picked[factors] * self.cardinality[variables] + states[variables]
+        return picked + self.table_start[:-1]
+
+    def with_free_parameters(self) -> "FactorGraph":
+        """The structure alone: entry `i` becomes the symbol `FIRST_SYMBOL + i`, zeros included."""
+        return self._replace(weights=np.arange(len(self.weights), dtype=float) + FIRST_SYMBOL)
+
+
+class ExactGraph(NamedTuple):
+    """A graph of symbols, and the fraction that each symbol stands for."""
+
+    graph: FactorGraph
+    meaning: Numbers
+
+    @classmethod
+    def of(cls, structure: FactorGraph, tables: Sequence[Numbers]) -> "ExactGraph":
+        symbols = {(0, 1): 0, (1, 1): 1}
+        weights = [
+            symbols.setdefault(entry.as_integer_ratio(), len(symbols))
+            for table in tables
+            for entry in table.flat
+        ]
+        meaning = np.array([Fraction(*ratio) for ratio in symbols], object)
+        return cls(structure._replace(weights=np.array(weights, float)), meaning)
+
+    def fractions(self, symbols: Floats) -> Numbers:
+        return self.meaning[symbols.astype(np.int64)]

@@ -1,0 +1,74 @@
+"""Names and states are text. This module decides which label a user's value means."""
+
+import difflib
+import numbers
+from collections.abc import Iterable
+from decimal import Decimal, InvalidOperation
+
+import numpy as np
+
+from bayesat.models.errors import ModelError, UnknownName
+
+_LISTED = 8
+
+
+class Labels:
+    """Distinct labels in order: the variables of a model, or the states of one variable."""
+
+    __slots__ = ("_variable", "names", "positions")
+
+    def __init__(self, values: Iterable[object], variable: str | None = None) -> None:
+        self._variable = variable
+        self.names = tuple(map(str, values))
+        self.positions = {name: position for position, name in enumerate(self.names)}
+        if len(self.positions) < len(self.names):
+            twice = next(n for i, n in enumerate(self.names) if self.positions[n] != i)
+            if variable is None:
+                raise ModelError(f"the variable {twice!r} is defined twice", twice)
+            raise ModelError(f"{variable!r} lists the state {twice!r} twice", variable)
+
+    def position(self, value: object) -> int:
+        """Where the one label that `value` spells stands. A number is never a position."""
+        if isinstance(value, str) and value in self.positions:
+            return self.positions[value]
+        matches = self.matches(value)
+        if len(matches) == 1:
+            return matches[0]
+        raise UnknownName(self._complaint(value, matches))
+
+    def matches(self, value: object) -> list[int]:
+        """Every label that `value` may mean, forgiving case and surrounding spaces."""
+        text = str(value)
+        if text in self.positions:
+            return [self.positions[text]]
+        if isinstance(value, numbers.Number) and not isinstance(value, bool | np.bool_):
+            number = _number(text)
+            return [
+                i for i, n in enumerate(self.names) if number is not None and _number(n) == number
+            ]
+        folded = text.strip().casefold()
+        stripped = [i for i, name in enumerate(self.names) if name.strip() == text.strip()]
+        return stripped or [i for i, n in enumerate(self.names) if n.strip().casefold() == folded]
+
+    def _complaint(self, value: object, matches: list[int]) -> str:
+        shown = repr(value.item() if isinstance(value, np.generic) else value)
+        kind = "variable" if self._variable is None else "state"
+        owner = "the model" if self._variable is None else repr(self._variable)
+        if matches:
+            options = " or ".join(repr(self.names[i]) for i in matches)
+            return f"{shown} could mean the {kind} {options} of {owner}"
+        message = f"{owner} has no {kind} {shown}"
+        folded = {name.casefold(): name for name in self.names}
+        nearest = difflib.get_close_matches(str(value).casefold(), folded, n=1)
+        if nearest:
+            return f"{message}; did you mean {folded[nearest[0]]!r}?"
+        listed = ", ".join(map(repr, self.names[:_LISTED]))
+        return f"{message}; its {kind}s are {listed}{', ...' * (len(self.names) > _LISTED)}"
+
+
+def _number(text: str) -> Decimal | None:
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() else None

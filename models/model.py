@@ -1,0 +1,166 @@
+"""What networks and fields have in common: named variables, and factors over them."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from types import MappingProxyType
+
+import numpy as np
+
+from bayesat.models.arrays import Flags, Numbers, starts
+from bayesat.models.entries import as_entries, as_fractions
+from bayesat.models.errors import ModelError, UnknownName
+from bayesat.models.graph import ExactGraph, FactorGraph
+from bayesat.models.labels import Labels
+
+MAX_SCOPE = 64  # numpy's limit on axes
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Factor:
+    """A table of non-negative numbers over some variables, nested or flat, the last one fastest."""
+
+    scope: tuple[str, ...]
+    table: Numbers
+    """The entries as written, read-only: floats, or fractions where a float would lose digits."""
+
+    def __init__(self, scope: Iterable[object] | str, table: object) -> None:
+        object.__setattr__(self, "scope", names_in(scope))
+        try:
+            object.__setattr__(self, "table", as_entries(table))
+        except ValueError as error:
+            raise ModelError(f"the table over ({', '.join(self.scope)}): {error}") from None
+
+
+class Model:
+    """A product of factors over variables with named states. It never changes once built.
+
+    The states of all variables, end to end, are numbered as *cells*: state `s` of variable `v`
+    is cell `first_cell[v] + s`.
+    """
+
+    def __init__(self, states: Mapping[str, Labels], factors: Iterable[Factor], name: str) -> None:
+        self.name = name
+        self.names = Labels(states)
+        self.states = tuple(states.values())
+        self._variables = {variable: labels.names for variable, labels in states.items()}
+        cardinality = [len(labels.names) for labels in self.states]
+        self.first_cell: list[int] = starts(cardinality).tolist()
+
+        given = tuple(factors)
+        scopes = [self._scope_of(factor) for factor in given]
+        self._factors = tuple(map(self._shaped, given, scopes))
+        written = FactorGraph.pack(cardinality, scopes, [f.table for f in self._factors])
+        self._check_entries(written)
+        self.graph = self._interpreted(written)
+
+    @property
+    def variables(self) -> Mapping[str, tuple[str, ...]]:
+        """Each variable's states, in the model's order."""
+        return MappingProxyType(self._variables)
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        """The tables as written, with one axis for each variable of the scope."""
+        return self._factors
+
+    @cached_property
+    def exact_graph(self) -> ExactGraph:
+        return ExactGraph.of(self.graph, self.exact_tables())
+
+    def exact_tables(self) -> list[Numbers]:
+        """What each factor's entries mean, in fractions."""
+        return [as_fractions(factor.table) for factor in self._factors]
+
+    def barren(self, relevant: Iterable[int]) -> Flags | None:
+        """The variables that sum out to 1, each with the factor of its number, or None if none do.
+
+        `relevant` are the variables that a query observes or asks about.
+        """
+        return None
+
+    def __eq__(self, other: object) -> bool:
+        """Equal models have the same variables, states and scopes, and mean the same entries."""
+        return (
+            isinstance(other, Model)
+            and type(self) is type(other)
+            and list(self.variables.items()) == list(other.variables.items())
+            and [f.scope for f in self.factors] == [f.scope for f in other.factors]
+            and all(map(np.array_equal, self.exact_tables(), other.exact_tables()))
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.names.names)
+
+    def __repr__(self) -> str:
+        size = f"{len(self.states)} variables, {len(self.graph.weights)} table entries"
+        return f"<{type(self).__name__} {f'{self.name!r}: ' if self.name else 'with '}{size}>"
+
+    def _interpreted(self, written: FactorGraph) -> FactorGraph:
+        """The graph of what the entries mean."""
+        return written
+
+    def _error(self, scope: Sequence[str], cause: str, entry: int | None = None) -> ModelError:
+        """An error in the table over `scope`, or in one of its entries."""
+        place = "" if entry is None else f", at {self._assignment(scope, entry)}"
+        return ModelError(f"the table over ({', '.join(scope)}){place}: {cause}")
+
+    def _assignment(self, scope: Sequence[str], index: int) -> str:
+        domains = [self._variables[variable] for variable in scope]
+        states = np.unravel_index(index, [len(domain) for domain in domains])
+        named = zip(scope, domains, states, strict=True)
+        return f"({', '.join(f'{name}={domain[state]}' for name, domain, state in named)})"
+
+    def _scope_of(self, factor: Factor) -> list[int]:
+        try:
+            scope = [self.names.position(variable) for variable in factor.scope]
+        except UnknownName as error:
+            raise self._error(factor.scope, str(error)) from None
+        if len(set(scope)) < len(scope):
+            twice = next(variable for variable in scope if scope.count(variable) > 1)
+            raise self._error(factor.scope, f"it names {self.names.names[twice]!r} twice")
+        if len(scope) > MAX_SCOPE:
+            raise self._error(factor.scope, f"a table has at most {MAX_SCOPE} variables")
+        return scope
+
+    def _shaped(self, factor: Factor, scope: list[int]) -> Factor:
+        names = tuple(self.names.names[variable] for variable in scope)
+        shape = tuple(len(self.states[variable].names) for variable in scope)
+        given = factor.table.shape
+        if given == shape and names == factor.scope:
+            return factor
+        size = math.prod(shape)
+        as_rows = (math.prod(shape[:-1]), *shape[-1:])
+        if given not in (shape, (size,), as_rows):
+            needed, found = (" x ".join(map(str, axes)) or "1" for axes in (shape, given))
+            raise self._error(names, f"it needs {needed} entries, and has {found}")
+        return Factor(names, factor.table.reshape(shape))
+
+    def _check_entries(self, written: FactorGraph) -> None:
+        faulty = np.flatnonzero(~(np.isfinite(written.weights) & (written.weights >= 0)))
+        if len(faulty):
+            factor = int(np.searchsorted(written.table_start, faulty[0], side="right")) - 1
+            value = written.weights[faulty[0]]
+            cause = f"the entry {value} is {'negative' if value < 0 else 'not a finite number'}"
+            entry = int(faulty[0] - written.table_start[factor])
+            raise self._error(self._factors[factor].scope, cause, entry)
+
+
+def names_in(names: Iterable[object] | str) -> tuple[str, ...]:
+    """Some variables' names. A lone name need not be put in a list."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return (str(names),)
+    return tuple(map(str, names))
+
+
+def states_of(variable: str, states: Iterable[object] | int) -> Labels:
+    """A variable's states from a list of them, or from their number ("0", "1", ...)."""
+    if isinstance(states, int | np.integer):
+        states = range(states)
+    if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
+        raise ModelError(f"the states of {variable!r} must be a list or a count", variable)
+    labels = Labels(states, variable)
+    if not labels.names:
+        raise ModelError(f"{variable!r} has no states", variable)
+    return labels

@@ -1,0 +1,1 @@
+"""From the input of a solver to its raw answer."""

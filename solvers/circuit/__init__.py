@@ -1,0 +1,1 @@
+"""Layered circuits: how they are built, evaluated and written."""
