@@ -16,6 +16,8 @@ def as_entry(value: object) -> Entry:
     """A number, or its text ("0.3", "1/3"), as a float if that loses nothing. Raises ValueError."""
     if isinstance(value, float):
         return float(value)
+    if isinstance(value, str) and (plain := _as_plain_float(value)) is not None:
+        return plain
     try:
         exact = _exactly(value)
         nearest = float(exact)
@@ -73,6 +75,16 @@ def log_of(number: Fraction) -> float:
     if abs(shift) < 1000:
         return math.log(number)
     return math.log(number / Fraction(2) ** shift) + shift * math.log(2)
+
+
+def _as_plain_float(text: str) -> float | None:
+    """The float, where it plainly loses nothing: a normal double keeps any 15 digits."""
+    try:
+        nearest = float(text)
+    except ValueError:
+        return None
+    is_short = len(text) <= 15 and 1e-307 < nearest < 1e308
+    return nearest if is_short or repr(nearest) == text else None
 
 
 def _exactly(value: object) -> Decimal | Fraction:

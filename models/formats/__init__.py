@@ -1,0 +1,83 @@
+"""Models, evidence and queries in files. The suffix names the format, and `.gz` may follow it."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+from bayesat.models.errors import FileError, QueryError
+from bayesat.models.evidence import Evidence, describe, resolve
+from bayesat.models.formats import bif, json_evidence, uai
+from bayesat.models.formats.text import FormatError, format_suffix, read_text, write_text
+from bayesat.models.model import Model, names_in
+
+FilePath: TypeAlias = str | os.PathLike[str]
+_Format = TypeVar("_Format")
+
+# Each suffix has a reader from text and a writer to text, which object by raising FormatError.
+MODEL_FORMATS: dict[str, tuple[Callable[[str], Model], Callable[[Model], str]]] = {
+    ".bif": (bif.read, bif.write),
+    ".uai": (uai.read, uai.write),
+}
+_EVIDENCE_FORMATS = {
+    ".evid": (uai.read_evidence, uai.write_evidence),
+    ".json": (json_evidence.read, json_evidence.write),
+}
+_QUERY_FORMATS = {".query": (uai.read_query, uai.write_query)}
+
+
+def load(path: FilePath) -> Model:
+    """The network or field in a `.bif` or `.uai` file."""
+    with _file(path, "a model", MODEL_FORMATS) as (file, (read, _)):
+        return read(read_text(file))
+
+
+def save(model: Model, path: FilePath) -> None:
+    """Write a model so that `load` returns an equal one."""
+    if not isinstance(model, Model):
+        raise QueryError(f"save takes a model and then a path, not a {type(model).__name__} first")
+    with _file(path, "a model", MODEL_FORMATS) as (file, (_, write)):
+        write_text(file, write(model))
+
+
+def load_evidence(path: FilePath, model: Model) -> dict[str, object]:
+    """The evidence in an `.evid` or `.json` file, under the model's names."""
+    with _file(path, "an evidence", _EVIDENCE_FORMATS) as (file, (read, _)):
+        return describe(model, read(read_text(file), model))
+
+
+def save_evidence(evidence: Evidence, path: FilePath, model: Model) -> None:
+    """Write any evidence as `.json`, or observed states as `.evid`."""
+    with _file(path, "an evidence", _EVIDENCE_FORMATS) as (file, (_, write)):
+        write_text(file, write(resolve(model, evidence), model))
+
+
+def load_query(path: FilePath, model: Model) -> tuple[str, ...]:
+    """The names of the variables in a `.query` file, in its order."""
+    with _file(path, "a query", _QUERY_FORMATS) as (file, (read, _)):
+        return tuple(model.names.names[variable] for variable in read(read_text(file), model))
+
+
+def save_query(variables: Iterable[object] | str, path: FilePath, model: Model) -> None:
+    """Write some of the model's variables as a `.query` file."""
+    positions = list(dict.fromkeys(map(model.names.position, names_in(variables))))
+    with _file(path, "a query", _QUERY_FORMATS) as (file, (_, write)):
+        write_text(file, write(positions, model))
+
+
+@contextmanager
+def _file(
+    path: FilePath, kind: str, formats: Mapping[str, _Format]
+) -> Iterator[tuple[Path, _Format]]:
+    """A file and its format. Whatever goes wrong with it becomes a FileError."""
+    file = Path(path)
+    try:
+        suffix = format_suffix(file)
+        if suffix not in formats:
+            raise FormatError(f"{kind} file's name ends in {' or '.join(formats)}, with .gz or not")
+        yield file, formats[suffix]
+    except FormatError as error:
+        raise FileError(str(error), os.fspath(path), error.line) from None
+    except OSError as error:
+        raise FileError(error.strerror or str(error), os.fspath(path)) from None

@@ -1,0 +1,74 @@
+"""Files as text: UTF-8, plain or gzipped, read up to a cap and replaced in one step."""
+
+import contextlib
+import gzip
+import os
+import stat
+import zlib
+from pathlib import Path
+
+MAX_BYTES = 256 * 2**20  # after unzipping
+
+
+class FormatError(ValueError):
+    """What a reader or writer objects to. The caller knows the path, and makes it a FileError."""
+
+    def __init__(self, cause: str, line: int | None = None) -> None:
+        super().__init__(cause)
+        self.line = line
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def last_line(text: str) -> int:
+    return line_at(text, len(text.rstrip()))
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix that names the format, in lower case."""
+    return Path(path.stem if _is_zipped(path) else path).suffix.lower()
+
+
+def read_text(path: Path) -> str:
+    """A file's text, without a byte order mark and with every line ending in a line feed."""
+    try:
+        with gzip.open(path) if _is_zipped(path) else path.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise FormatError(f"it cannot be unzipped: {error}") from None
+    if len(content) > MAX_BYTES:
+        raise FormatError(f"it holds more than the limit of {MAX_BYTES >> 20} MiB of text")
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        cause = f"the byte {error.object[error.start]:#x} is not UTF-8; save the file as UTF-8 text"
+        raise FormatError(cause, error.object.count(b"\n", 0, error.start) + 1) from None
+
+
+def write_text(path: Path, text: str) -> None:
+    """Whatever happens, `path` holds either its old content or all of the new."""
+    content = text.encode(errors="backslashreplace")  # a lone surrogate becomes its JSON escape
+    if len(content) > MAX_BYTES:
+        raise FormatError(f"it would hold more than the limit of {MAX_BYTES >> 20} MiB of text")
+    if _is_zipped(path):
+        content = gzip.compress(content, compresslevel=6, mtime=0)
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{os.urandom(8).hex()}.part")
+    try:
+        with draft.open("xb") as stream:
+            with contextlib.suppress(FileNotFoundError):
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _is_zipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
