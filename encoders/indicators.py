@@ -5,6 +5,7 @@ each state, exactly one of which holds. So assignments and models correspond one
 """
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -40,12 +41,17 @@ class Indicators:
     def exactly_one(self) -> Iterator[list[int]]:
         """The clauses that put every variable in one state."""
         yield from self.at_least_one()
-        for literals in self._unpaired():
-            yield from ([-one, -other] for one, other in itertools.combinations(literals, 2))
+        yield from self.at_most_one()
 
     def at_least_one(self) -> Iterator[list[int]]:
         """The clauses that put every variable in some state."""
         return self._unpaired()
+
+    def at_most_one(self, max_states: float = math.inf) -> Iterator[list[int]]:
+        """A clause for each pair of states of each variable with up to `max_states` of them."""
+        for literals in self._unpaired():
+            if len(literals) <= max_states:
+                yield from ([-one, -other] for one, other in itertools.combinations(literals, 2))
 
     def forbidding(self, scope: Ints, entries: Ints) -> Ints:
         """For each flat position in a table over `scope`, a row: the clause that rules it out."""
