@@ -32,8 +32,10 @@ class EliminationTree(NamedTuple):
     """The axes of every node, slowest first."""
     input_start: Ints
     inputs: Ints
+    sizes: Floats
+    """For each step, the number of assignments to its scope."""
     entries: Floats
-    """For each step, the size of its scope times the states that it sums over."""
+    """For each step, its size times the number of states that it sums over."""
 
     @property
     def leaf_count(self) -> int:
@@ -46,11 +48,9 @@ class EliminationTree(NamedTuple):
     @property
     def width(self) -> int:
         """The induced width of the order."""
-        if not self.leaf_count:
-            return 0
-        first = self.inputs[self.input_start[:-1]]
+        first = self.inputs[self.input_start[:-2]]
         sums = (self.factor_count <= first) & (first < self.leaf_count)
-        return int(np.diff(self.scope_start)[self.leaf_count :][sums].max(initial=0))
+        return int(np.diff(self.scope_start)[self.leaf_count : -1][sums].max(initial=0))
 
     def scope(self, node: int) -> Ints:
         return self.scope_variables[self.scope_start[node] : self.scope_start[node + 1]]
@@ -67,7 +67,9 @@ def elimination_tree(graph: FactorGraph, order: Ints) -> EliminationTree:
     room = 8 * len(graph.scope_variables) + 64 * len(order)
     while True:
         scopes = np.empty(room, np.int64)
-        steps, scope_start, input_start, inputs, entries = _grow(graph, order, position, scopes)
+        steps, scope_start, input_start, inputs, sizes, entries = _grow(
+            graph, order, position, scopes
+        )
         if steps:
             break
         room *= 4
@@ -79,6 +81,7 @@ def elimination_tree(graph: FactorGraph, order: Ints) -> EliminationTree:
         scopes[: scope_start[leaves + steps]],
         input_start[: steps + 1],
         inputs[: input_start[steps]],
+        sizes[leaves : leaves + steps],
         entries[:steps],
     )
 
@@ -86,7 +89,7 @@ def elimination_tree(graph: FactorGraph, order: Ints) -> EliminationTree:
 @kernel
 def _grow(
     graph: FactorGraph, order: Ints, position: Ints, scopes: Ints
-) -> tuple[int, Ints, Ints, Ints, Floats]:
+) -> tuple[int, Ints, Ints, Ints, Floats, Floats]:
     """The number of steps and their arrays; no steps if `scopes` is too short."""
     cardinality = graph.cardinality
     variables, factors = len(cardinality), len(graph.scope_start) - 1
@@ -147,7 +150,7 @@ def _grow(
             ):
                 node, port = leaves + steps, input_start[steps]
                 if scope_start[node] + length > len(scopes):
-                    return 0, scope_start, input_start, inputs, entries
+                    return 0, scope_start, input_start, inputs, size, entries
                 summed = is_last and at < variables
                 if summed:
                     inputs[port] = factors + order[at]
@@ -170,7 +173,7 @@ def _grow(
                     done = i - 1
                     bucket[done] = node
             length = _unite(union, length, scope, position)
-    return steps, scope_start, input_start, inputs, entries
+    return steps, scope_start, input_start, inputs, size, entries
 
 
 @inner_loop

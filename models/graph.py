@@ -64,6 +64,20 @@ class FactorGraph(NamedTuple):
             picked[factors] = picked[factors] * self.cardinality[variables] + states[variables]
         return picked + self.table_start[:-1]
 
+    def with_unary(self, likelihoods: Floats) -> "FactorGraph":
+        """With one more factor for each variable whose cells do not all weigh 1."""
+        owner = np.repeat(np.arange(self.variable_count), self.cardinality)
+        variables = np.unique(owner[likelihoods != 1])
+        scope_ends = self.scope_start[-1] + 1 + np.arange(len(variables))
+        table_ends = self.table_start[-1] + self.cardinality[variables].cumsum()
+        return FactorGraph(
+            self.cardinality,
+            np.concatenate([self.scope_start, scope_ends]),
+            np.concatenate([self.scope_variables, variables]),
+            np.concatenate([self.table_start, table_ends]),
+            np.concatenate([self.weights, likelihoods[np.isin(owner, variables)]]),
+        )
+
     def with_free_parameters(self) -> "FactorGraph":
         """The structure alone: entry `i` becomes the symbol `FIRST_SYMBOL + i`, zeros included."""
         return self._replace(weights=np.arange(len(self.weights), dtype=float) + FIRST_SYMBOL)

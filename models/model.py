@@ -8,7 +8,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from bayesat.models.arrays import Flags, Numbers, starts
+from bayesat.models.arrays import Flags, Ints, Numbers, starts
 from bayesat.models.entries import as_entries, as_fractions
 from bayesat.models.errors import ModelError, UnknownName
 from bayesat.models.graph import ExactGraph, FactorGraph
@@ -72,6 +72,10 @@ class Model:
     def exact_tables(self) -> list[Numbers]:
         """What each factor's entries mean, in fractions."""
         return [as_fractions(factor.table) for factor in self._factors]
+
+    def cells(self, variables: Iterable[int]) -> Ints:
+        first = self.first_cell
+        return np.array([c for v in variables for c in range(first[v], first[v + 1])], np.int64)
 
     def barren(self, relevant: Iterable[int]) -> Flags | None:
         """The variables that sum out to 1, each with the factor of its number, or None if none do.

@@ -1,1 +1,5 @@
-"""The ways from a query to its answer, one for each kind of solver."""
+"""The ways from a query to its answer: simplify, encode, solve, decode."""
+
+COUNTERS = ("auto", "sdd", "pysdd", "enumerate")
+MAXIMISERS = ("auto", "maxsat", "enumerate")
+SOLVERS = tuple(dict.fromkeys(COUNTERS + MAXIMISERS))

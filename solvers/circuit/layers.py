@@ -56,42 +56,80 @@ class Circuit(NamedTuple):
     def is_dense(self, layer: int) -> bool:
         return bool(self.axis_start[layer] < self.axis_start[layer + 1])
 
+    def box(self, layer: int) -> tuple[Ints, Ints]:
+        """A dense layer's extents, and the stride of each port (row) along each axis (column)."""
+        extents = self.extents[self.axis_start[layer] : self.axis_start[layer + 1]]
+        first, end = self.port_start[layer : layer + 2]
+        strides = self.strides[self.port_address[first] :][: (end - first) * len(extents)]
+        return extents, strides.reshape(-1, len(extents))
+
     def elements(self, layer: int) -> Ints:
-        """The cell that each element (column) names at each port (row), for either kind of layer."""
-        addresses = self.port_address[self.port_start[layer] : self.port_start[layer + 1], None]
+        """The cell that each element (column) names at each port (row), in any kind of layer."""
+        first, end = self.port_start[layer : layer + 2]
         if not self.is_dense(layer):
-            return self.cells[addresses + np.arange(self.element_count[layer])].astype(np.int64)
-        cells = np.zeros((len(addresses), 1), np.int64)
-        box = self.extents[self.axis_start[layer] : self.axis_start[layer + 1]]
-        for axis, extent in enumerate(box):
-            steps = self.strides[addresses + axis] * np.arange(extent)
-            cells = (cells[:, :, None] + steps[:, None, :]).reshape(len(addresses), -1)
+            count = self.element_count[layer]
+            listed = self.cells[self.port_address[first] :][: (end - first) * count]
+            return listed.reshape(end - first, count).astype(np.int64)
+        extents, strides = self.box(layer)
+        cells = np.zeros((end - first, 1), np.int64)
+        for extent, stride in zip(extents, strides.T, strict=True):
+            steps = np.outer(stride, np.arange(extent))
+            cells = (cells[:, :, None] + steps[:, None, :]).reshape(end - first, -1)
         return cells
 
 
 class ListedLayer(NamedTuple):
     size: int
     inputs: Sequence[int]
-    elements: Ints
+    elements: Ints | Codes
     """As `Circuit.elements` returns them."""
 
 
-def listed_circuit(table_sizes: Ints, cardinality: Ints, layers: Sequence[ListedLayer]) -> Circuit:
-    """Pack layers that list their elements."""
-    leaf_count = len(table_sizes) + len(cardinality)
-    ports = np.array([len(layer.inputs) + 1 for layer in layers], np.int64)
-    counts = np.array([layer.elements.shape[1] for layer in layers], np.int64)
-    slots = [slot for i, layer in enumerate(layers, leaf_count) for slot in (i, *layer.inputs)]
+class DenseLayer(NamedTuple):
+    size: int
+    inputs: Sequence[int]
+    extents: Ints
+    strides: Ints
+    """As `Circuit.box` returns them."""
+
+
+def listed_circuit(
+    table_sizes: Ints, cardinality: Ints, layers: Sequence[ListedLayer | DenseLayer]
+) -> Circuit:
+    """Pack layers into the flat arrays of a circuit."""
+    slots: list[int] = []
+    addresses: list[int] = []
+    counts, axes = [], []
+    extents, strides = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    cells: list[Ints | Codes] = [np.empty(0, np.int32)]
+    strides_used = cells_used = 0
+    for own, layer in enumerate(layers, len(table_sizes) + len(cardinality)):
+        slots += [own, *layer.inputs]
+        if isinstance(layer, DenseLayer):
+            ports, length = layer.strides.shape
+            addresses += [strides_used + port * length for port in range(ports)]
+            strides_used += ports * length
+            extents.append(layer.extents)
+            strides.append(layer.strides)
+            counts.append(int(layer.extents.prod()))
+            axes.append(length)
+        else:
+            ports, length = layer.elements.shape
+            addresses += [cells_used + port * length for port in range(ports)]
+            cells_used += ports * length
+            cells.append(layer.elements)
+            counts.append(length)
+            axes.append(0)
     return Circuit(
         factor_count=len(table_sizes),
         variable_count=len(cardinality),
         size=np.concatenate([table_sizes, cardinality, [layer.size for layer in layers]]),
-        port_start=starts(ports),
+        port_start=starts([len(layer.inputs) + 1 for layer in layers]),
         port_slot=np.array(slots, np.int64),
-        port_address=starts(np.repeat(counts, ports))[:-1],
-        element_count=counts,
-        axis_start=np.zeros(len(layers) + 1, np.int64),
-        extents=np.empty(0, np.int64),
-        strides=np.empty(0, np.int64),
-        cells=np.concatenate([layer.elements for layer in layers], axis=None, dtype=np.int32),
+        port_address=np.array(addresses, np.int64),
+        element_count=np.array(counts, np.int64),
+        axis_start=starts(axes),
+        extents=np.concatenate(extents),
+        strides=np.concatenate(strides, axis=None),
+        cells=np.concatenate(cells, axis=None, dtype=np.int32),
     )

@@ -1,0 +1,182 @@
+"""What queries return. Every result prints as a readable table."""
+
+import itertools
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from bayesat.encoders.budget import format_bytes
+from bayesat.models.arrays import Numbers
+from bayesat.models.errors import UnknownName
+from bayesat.models.labels import Labels
+from bayesat.models.model import Model
+
+Probability: TypeAlias = float | Fraction
+
+
+class Weight(float):
+    """A float that remembers its natural `log`, and prints rightly where a double is 0 or inf."""
+
+    __slots__ = ("log",)
+    log: float
+
+    @classmethod
+    def from_log(cls, log: float) -> "Weight":
+        weight = cls(math.exp(log) if log < math.log(sys.float_info.max) else math.inf)
+        weight.log = log
+        return weight
+
+    def __repr__(self) -> str:
+        return repr(float(self)) if self._is_double() else format(self, ".10g")
+
+    def __format__(self, specification: str) -> str:
+        if self._is_double():
+            return format(float(self), specification)
+        context = Context(prec=10, Emin=MIN_EMIN, Emax=MAX_EMAX)
+        return format(context.normalize(context.exp(Decimal(self.log))), specification or "g")
+
+    def _is_double(self) -> bool:
+        return sys.float_info.min <= self < math.inf or self.log == -math.inf
+
+
+class Distribution(dict[str, Probability]):
+    """One variable's probability for each state. States may be spelt as in evidence."""
+
+    __slots__ = ("_states",)
+    _states: Labels
+
+    def __missing__(self, state: object) -> Probability:
+        return self[self._states.names[self._states.position(state)]]
+
+
+class Marginals(Mapping[str, Distribution]):
+    """The posterior of each variable that was asked for."""
+
+    __slots__ = ("_cells", "_model", "_variables")
+
+    def __init__(self, model: Model, variables: Mapping[str, int], cells: Numbers) -> None:
+        self._model, self._variables, self._cells = model, variables, cells.tolist()
+
+    def __getitem__(self, name: object) -> Distribution:
+        model = self._model
+        if name not in self._variables:
+            name = model.names.names[model.names.position(name)]
+            if name not in self._variables:
+                raise UnknownName(f"{name!r} is not among the variables that were asked for")
+        variable = self._variables[name]
+        states, first = model.states[variable], model.first_cell
+        posterior = self._cells[first[variable] : first[variable + 1]]
+        distribution = Distribution(zip(states.names, posterior, strict=False))
+        distribution._states = states
+        return distribution
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._variables)
+
+    def __len__(self) -> int:
+        return len(self._variables)
+
+    def to_dict(self) -> dict[str, dict[str, Probability]]:
+        return {name: dict(distribution) for name, distribution in self.items()}
+
+    def __repr__(self) -> str:
+        rows = [
+            ("" if position else name, state, probability)
+            for name, distribution in self.items()
+            for position, (state, probability) in enumerate(distribution.items())
+        ]
+        return table(("variable", "state", "probability"), rows)
+
+
+class JointTable(Mapping[tuple[str, ...], Probability]):
+    """The posterior of each combination of states of `variables`, the last changing fastest."""
+
+    def __init__(self, model: Model, variables: Sequence[int], entries: Numbers) -> None:
+        self.variables = tuple(model.names.names[variable] for variable in variables)
+        self._states = [model.states[variable] for variable in variables]
+        self._entries = entries
+
+    def __getitem__(self, states: object) -> Probability:
+        given = states if isinstance(states, tuple) else (states,)
+        if len(given) != len(self.variables):
+            raise UnknownName(f"{states!r} should name a state for each of {self.variables}")
+        entry: Probability = self._entries.item(tuple(map(Labels.position, self._states, given)))
+        return entry
+
+    def __iter__(self) -> Iterator[tuple[str, ...]]:
+        return itertools.product(*(states.names for states in self._states))
+
+    def __len__(self) -> int:
+        return self._entries.size
+
+    def __repr__(self) -> str:
+        return table((*self.variables, "probability"), [(*key, p) for key, p in self.items()])
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """An assignment, with its weight and what is proven about it."""
+
+    assignment: Mapping[str, str]
+    log_weight: float
+    """The natural log of the product of the tables: for a network, ln Pr(assignment, evidence)."""
+    status: Literal["optimal", "feasible"]
+    bound: float
+    """No assignment has a log weight more than 1e-6 above this."""
+    solver: str
+    _log_partition: Callable[[], float] = field(compare=False)
+
+    @cached_property
+    def posterior(self) -> Weight:
+        """Pr(assignment | evidence). It takes a count, so it is computed on first use."""
+        return Weight.from_log(min(0.0, self.log_weight - self._log_partition()))
+
+    def to_dict(self) -> dict[str, object]:
+        return {
+            "assignment": dict(self.assignment),
+            "log_weight": self.log_weight,
+            "status": self.status,
+            "bound": self.bound,
+            "solver": self.solver,
+        }
+
+    def __repr__(self) -> str:
+        weight = f"weight {Weight.from_log(self.log_weight):.6g} (log {self.log_weight:.6f})"
+        summary = f"{weight}, {self.status}, by {self.solver}"
+        return f"{table(('variable', 'state'), self.assignment.items())}\n{summary}"
+
+
+@dataclass(frozen=True, repr=False)
+class Plan:
+    """The route that all marginals would take, and its cost."""
+
+    solver: str
+    width: int
+    entries: float
+    """Table entries (or assignments) that one pass visits."""
+    needed_bytes: float
+    fits: bool
+
+    def __repr__(self) -> str:
+        memory = format_bytes(self.needed_bytes) + ("" if self.fits else " (past the limit)")
+        rows = [("width", self.width), ("entries", f"{self.entries:.3g}"), ("memory", memory)]
+        return table(("solver", self.solver), rows)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Aligned columns, with floats to six digits and control characters spelt out."""
+    cells = [[_cell(value) for value in row] for row in [header, *rows]]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, Fraction):  # by way of Decimal, which prints any number of digits
+        return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}".removesuffix("/1")
+    text = f"{value:.6g}" if isinstance(value, float) else str(value)
+    return text if text.isprintable() else repr(text)

@@ -1,0 +1,71 @@
+"""What the engine asks of a route that counts."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesat.encoders.budget import Budget
+from bayesat.models.arrays import Codes, Floats, Ints, Numbers
+from bayesat.models.evidence import Findings, conjoin
+from bayesat.models.model import Model
+from bayesat.results import Plan
+
+
+class Batch(NamedTuple):
+    """Rows of hard evidence, on top of findings that hold in all of them."""
+
+    findings: Findings
+    variables: Ints
+    states: Codes
+    """For each variable (first axis), its state in each row, or a negative number for none."""
+    wanted: Sequence[int]
+
+    def row(self, model: Model, row: int) -> Findings:
+        cells = zip(self.variables.tolist(), self.states[:, row].tolist(), strict=True)
+        return conjoin(model, {v: state for v, state in cells if state >= 0}, self.findings)
+
+
+class Counter(ABC):
+    """Totals and posteriors of one model.
+
+    Posteriors come as one number for each cell of the model, of which only those of the `wanted`
+    variables count. They are None if none are wanted, or if the total is zero.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @abstractmethod
+    def count(
+        self, findings: Findings, wanted: Sequence[int], budget: Budget
+    ) -> tuple[float, Numbers | None]:
+        """The log of the total weight, and the posteriors."""
+
+    @abstractmethod
+    def count_exactly(
+        self, findings: Findings, wanted: Sequence[int], budget: Budget
+    ) -> tuple[Fraction, Numbers | None]:
+        """The total weight, and the posteriors."""
+
+    @abstractmethod
+    def plan(self, findings: Findings, budget: Budget) -> Plan:
+        """What all marginals would cost."""
+
+    def compile(self, budget: Budget) -> None:  # noqa: B027
+        """Do now the work that all evidence shares, if there is any."""
+
+    def count_rows(self, batch: Batch, budget: Budget) -> tuple[Floats, Floats]:
+        """Each row's log total, and its posterior (second axis) for each wanted cell (first)."""
+        cells, rows = self.model.cells(batch.wanted), batch.states.shape[1]
+        log_totals, marginals = np.full(rows, -math.inf), np.zeros((len(cells), rows))
+        for row in range(rows):
+            log_totals[row], posterior = self.count(
+                batch.row(self.model, row), batch.wanted, budget
+            )
+            if posterior is not None:
+                marginals[:, row] = posterior[cells]
+        return log_totals, marginals

@@ -1,0 +1,57 @@
+"""A table of cases: a column for each observed variable, a row for each case."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayesat.models.arrays import Codes, Ints
+from bayesat.models.errors import QueryError, UnknownName
+from bayesat.models.labels import Labels
+from bayesat.models.model import Model
+
+MISSING = -1
+_MISSING_MARKS = ("", "?", "*")
+
+
+class Cases(NamedTuple):
+    variables: Ints
+    states: Codes
+    """For each variable (first axis), its state in each row, or `MISSING`."""
+
+    @classmethod
+    def of(cls, model: Model, frame: pd.DataFrame) -> "Cases":
+        """Every column must be a variable: one that was misspelt would otherwise go unobserved."""
+        if not isinstance(frame, pd.DataFrame):
+            raise QueryError(f"cases come as a pandas DataFrame, not as {type(frame).__name__}")
+        variables: dict[int, object] = {}
+        states = np.empty(frame.shape[::-1], np.int32)
+        for codes, (name, column) in zip(states, frame.items(), strict=True):
+            try:
+                variable = model.names.position(name)
+            except UnknownName as error:
+                advice = "a column that is no variable belongs in the index"
+                raise UnknownName(f"column {name!r}: {error} ({advice})") from None
+            if variable in variables:
+                raise QueryError(f"columns {variables[variable]!r} and {name!r} are one variable")
+            variables[variable] = name
+            codes[:] = _states_of(column, model.states[variable])
+        return cls(np.array(list(variables), np.int64), states)
+
+
+def row_name(index: "pd.Index", row: int) -> str:
+    return f"row {index[row : row + 1].tolist()[0]!r}"
+
+
+def _states_of(column: "pd.Series", states: Labels) -> Codes:
+    codes, values = pd.factorize(column)
+    positions = np.full(len(values) + 1, MISSING, np.int32)  # the last serves the code -1
+    for code, value in enumerate(values.tolist()):
+        if isinstance(value, str) and value.strip() in _MISSING_MARKS and not states.matches(value):
+            continue
+        try:
+            positions[code] = states.position(value)
+        except UnknownName as error:
+            row = row_name(column.index, int(np.argmax(codes == code)))
+            raise UnknownName(f"{row}, column {column.name!r}: {error}") from None
+    return positions[codes]

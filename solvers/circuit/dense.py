@@ -1,0 +1,96 @@
+"""The dense circuit of an elimination tree: a layer for each step, a node for each context."""
+
+import numpy as np
+
+from bayesat.encoders.elimination import EliminationTree
+from bayesat.models.arrays import Ints
+from bayesat.models.graph import FactorGraph
+from bayesat.models.jit import kernel
+from bayesat.solvers.circuit.layers import Circuit
+
+BLOCK = 1024
+"""Elements that the evaluator takes at a time, few enough to stay in the first-level cache."""
+
+MAX_ELEMENTS = 2.0**62
+"""In one layer, so that cells can be numbered."""
+
+
+def dense_circuit(graph: FactorGraph, tree: EliminationTree) -> Circuit:
+    """Takes time and memory for the tree's scopes only, not for its tables."""
+    return Circuit(
+        tree.factor_count,
+        tree.variable_count,
+        *_lay_out(graph.cardinality, tree),
+        np.empty(0, np.int32),
+    )
+
+
+@kernel
+def _lay_out(
+    cardinality: Ints, tree: EliminationTree
+) -> tuple[Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints]:
+    scope_start, scopes = tree.scope_start, tree.scope_variables
+    leaves, layers = tree.factor_count + tree.variable_count, len(tree.entries)
+    size = np.empty(leaves + layers, np.int64)
+    for slot in range(leaves + layers):
+        size[slot] = 1
+        for i in range(scope_start[slot], scope_start[slot + 1]):
+            size[slot] *= cardinality[scopes[i]]
+    room = 0
+    for layer in range(layers):
+        ports = tree.input_start[layer + 1] - tree.input_start[layer] + 1
+        room += ports * (scope_start[leaves + layer + 1] - scope_start[leaves + layer] + 1)
+
+    port_start, axis_start = np.empty(layers + 1, np.int64), np.empty(layers + 1, np.int64)
+    port_slot = np.empty(len(tree.inputs) + layers, np.int64)
+    port_address = np.empty(len(tree.inputs) + layers, np.int64)
+    element_count = np.empty(layers, np.int64)
+    extents, strides = np.empty(len(scopes) + layers, np.int64), np.empty(room, np.int64)
+    axis_of = np.empty(len(cardinality), np.int64)
+    address = port_start[0] = axis_start[0] = 0
+    for layer in range(layers):
+        inputs = tree.inputs[tree.input_start[layer] : tree.input_start[layer + 1]]
+        scope = scopes[scope_start[leaves + layer] : scope_start[leaves + layer + 1]]
+        summed, states = -1, 1
+        if len(inputs) and tree.factor_count <= inputs[0] < leaves:
+            summed = inputs[0] - tree.factor_count
+            states = cardinality[summed]
+
+        # The summed axis goes just outside the block, which then stays in cache while it is summed.
+        split, block = len(scope), 1
+        while split and (block == 1 or block * cardinality[scope[split - 1]] <= BLOCK):
+            split -= 1
+            block *= cardinality[scope[split]]
+        box = extents[axis_start[layer] :]
+        box[split] = states
+        if summed >= 0:
+            axis_of[summed] = split
+        for i in range(len(scope)):
+            axis_of[scope[i]] = i + (i >= split)
+            box[i + (i >= split)] = cardinality[scope[i]]
+        axes = len(scope) + 1
+        axis_start[layer + 1] = axis_start[layer] + axes
+        element_count[layer] = size[leaves + layer] * states
+
+        port_start[layer + 1] = port_start[layer] + len(inputs) + 1
+        for port in range(len(inputs) + 1):
+            slot = inputs[port - 1] if port else leaves + layer
+            port_slot[port_start[layer] + port] = slot
+            port_address[port_start[layer] + port] = address
+            for axis in range(axes):
+                strides[address + axis] = 0
+            stride = 1
+            for i in range(scope_start[slot + 1] - 1, scope_start[slot] - 1, -1):
+                strides[address + axis_of[scopes[i]]] = stride
+                stride *= cardinality[scopes[i]]
+            address += axes
+    return (
+        size,
+        port_start,
+        port_slot,
+        port_address,
+        element_count,
+        axis_start,
+        extents[: axis_start[layers]],
+        strides,
+    )
