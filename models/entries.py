@@ -29,7 +29,7 @@ def as_entry(value: object) -> Entry:
         return nearest
     if math.isinf(nearest) or (nearest == 0 and exact != 0):
         raise ValueError(f"{_shortened(value)} is outside the range of a double")
-    return nearest if Decimal(repr(nearest)) == exact else Fraction(exact)
+    return nearest if Decimal(repr(nearest)) == exact else Fraction(*exact.as_integer_ratio())
 
 
 def as_entries(values: object) -> Numbers:
@@ -45,10 +45,7 @@ def as_entries(values: object) -> Numbers:
         table = table.astype(float)
     elif table.dtype != float or np.abs(table).max(initial=0) >= 2**53:
         given = values if isinstance(values, np.ndarray) else np.array(values, object)
-        table = np.array([as_entry(value) for value in given.flat]).reshape(given.shape)
-        if table.dtype == object:
-            nearest = table.astype(float)
-            table = as_fractions(table) if np.isfinite(nearest).all() else nearest
+        table = _converted(given).reshape(given.shape)
     table.flags.writeable = False
     return table
 
@@ -71,10 +68,29 @@ def log_of(number: Fraction) -> float:
     """The natural log of a fraction of any size; -inf for zero."""
     if number == 0:
         return -math.inf
-    shift = number.numerator.bit_length() - number.denominator.bit_length()
+    shift = _exponent(number)
     if abs(shift) < 1000:
         return math.log(number)
     return math.log(number / Fraction(2) ** shift) + shift * math.log(2)
+
+
+def _converted(given: Numbers) -> Numbers:
+    entries: list[Entry] = []
+    exact = False
+    for value in given.flat:
+        # Once one entry needs a fraction all become fractions, so only their range is in question.
+        if not (exact and type(value) is Fraction and abs(_exponent(value)) < 1000):
+            value = as_entry(value)
+            exact = exact or not isinstance(value, float)
+        entries.append(value)
+    if exact and all(math.isfinite(entry) for entry in entries if isinstance(entry, float)):
+        return np.fromiter(map(as_fraction, entries), object)
+    return np.array(entries, float)
+
+
+def _exponent(number: Fraction) -> int:
+    """The base-2 logarithm, to within 1."""
+    return number.numerator.bit_length() - number.denominator.bit_length()
 
 
 def _as_plain_float(text: str) -> float | None:
@@ -88,10 +104,11 @@ def _as_plain_float(text: str) -> float | None:
 
 
 def _exactly(value: object) -> Decimal | Fraction:
-    if isinstance(value, numbers.Integral | np.bool_):
-        return Fraction(int(value))
-    if isinstance(value, Fraction):
-        return value
+    if not isinstance(value, str):
+        if isinstance(value, Fraction):
+            return value
+        if isinstance(value, numbers.Integral | np.bool_):
+            return Fraction(int(value))
     text = str(value)
     return Fraction(text) if "/" in text else Decimal(text)
 

@@ -57,6 +57,8 @@ def read(text: str) -> BayesianNetwork:
 def write(model: Model) -> str:
     if not isinstance(model, BayesianNetwork):
         raise FormatError("BIF holds only Bayesian networks; save a Markov random field as .uai")
+    if not model.variables:
+        raise FormatError("BIF needs at least one variable")
     title = f'"{_UNNAMED}"' if model.name == _UNNAMED else _spelt(model.name or _UNNAMED)
     lines = [f"network {title} {{", "}"]
     states = {name: list(map(_spelt, labels)) for name, labels in model.variables.items()}
@@ -109,8 +111,6 @@ class _Reader:
     def _blocks(self) -> list[_Block]:
         blocks = []
         self._take(_SPACE)
-        if self.at == len(self.text):
-            raise ValueError("the file is empty")
         while self.at < len(self.text):
             if declaration := _VARIABLE.match(self.text, self.at):
                 self._declare(*declaration.groups())
@@ -124,6 +124,10 @@ class _Reader:
                     form for word, form in _FORMS.items() if self.text.startswith(word, self.at)
                 ]
                 raise self._expected(" or ".join(map(repr, forms or _FORMS)), bool(forms))
+        if not self.states:
+            raise FormatError(
+                "the file declares no variables; is it cut off?", last_line(self.text)
+            )
         return blocks
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
