@@ -62,7 +62,7 @@ class Marginals(Mapping[str, Distribution]):
     def __init__(self, model: Model, variables: Mapping[str, int], cells: Numbers) -> None:
         self._model, self._variables, self._cells = model, variables, cells.tolist()
 
-    def __getitem__(self, name: object) -> Distribution:
+    def __getitem__(self, name: str) -> Distribution:
         model = self._model
         if name not in self._variables:
             name = model.names.names[model.names.position(name)]

@@ -9,6 +9,7 @@ large ones have few.
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from bayesat.models.arrays import Floats, Ints
 from bayesat.models.graph import FactorGraph
@@ -122,7 +123,7 @@ def _grow(
 
     steps = 0
     for at in range(variables + 1):
-        count, length, node = 0, np.int64(0), head[at]
+        count, length, node = 0, int64(0), head[at]
         while node >= 0:
             bucket[count] = node
             length = _unite(
@@ -133,7 +134,7 @@ def _grow(
         _sort_by(bucket, count, size)
 
         # bucket[done:i] wait to be multiplied, and `union` is their scope.
-        done, length = 0, np.int64(0)
+        done, length = 0, int64(0)
         for i in range(count + 1):
             is_last = i == count
             scope = (

@@ -12,6 +12,7 @@ Variables keep their numbers. A fixed one is left with a single state and in no 
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from bayesat.models.arrays import Flags, Floats, Ints, Numbers, starts
 from bayesat.models.graph import FactorGraph
@@ -31,7 +32,8 @@ class Simplified(NamedTuple):
         return restored
 
     def restore_states(self, states: Ints) -> Ints:
-        return self.cells[starts(self.graph.cardinality)[:-1] + states] - self.first_cell[:-1]
+        cells: Ints = self.cells[starts(self.graph.cardinality)[:-1] + states]
+        return cells - self.first_cell[:-1]
 
 
 def simplify(graph: FactorGraph, possible: Flags, barren: Flags | None = None) -> Simplified | None:
@@ -147,7 +149,7 @@ def _shrink(
             table[entry] = source[entry]
         scope = graph.scope_variables[graph.scope_start[factor] : graph.scope_start[factor + 1]]
         rows, run = (
-            np.int64(1),
+            int64(1),
             len(source),
         )  # the axis at hand cuts the table as rows x states x run
         for variable in scope:
@@ -156,7 +158,7 @@ def _shrink(
             if cardinality[variable] < len(states):
                 _keep_states(table, rows, states, run)
             rows *= cardinality[variable]
-        rows, run, arity = np.int64(1), rows, 0
+        rows, run, arity = int64(1), rows, 0
         for variable in scope:
             run //= cardinality[variable]
             if not _drop_if_constant(table, rows, cardinality[variable], run):

@@ -38,4 +38,5 @@ def joint_table(
             weights *= np.exp(log_totals - log_totals.max())
     if not weights.any():
         return None
-    return np.moveaxis((weights / weights.sum()).reshape(shape[axis], *other_shape), 0, axis)
+    weights /= weights.sum()
+    return np.moveaxis(weights.reshape((shape[axis], *other_shape)), 0, axis)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Codes, Floats, Ints, starts
@@ -101,7 +102,7 @@ def _count_in_lanes(
     end: int,
 ) -> None:
     """Rows for which the range of a double might not suffice are left unanswered."""
-    values, layers, bottom = space.values, len(circuit.element_count), np.int64(0)
+    values, layers, bottom = space.values, len(circuit.element_count), int64(0)
     root = len(circuit.size) - 1
     for begin in range(first, end, LANES):
         lanes = min(LANES, end - begin)

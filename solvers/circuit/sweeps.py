@@ -52,7 +52,7 @@ class Workspace(NamedTuple):
     flow_at: Ints
     """Where each slot begins in `flows`. Tables have no flows."""
     bounds: Floats
-    """For each slot, log2 of the floor and ceiling of its non-zero cells, and of its longest sum."""
+    """For each slot, in bits: the floor and ceiling of its non-zero cells, and its longest sum."""
     scales: Floats
     """For each slot, the power of two by which it was multiplied."""
     shifts: Floats
