@@ -1,0 +1,96 @@
+"""The `bayesat` command.
+
+Each entry of `COMMANDS` is a module of this package with `configure(parser)` and `run(args)`.
+Only the chosen one is imported, and it reaches numpy and the solvers only inside `run`.
+"""
+
+import argparse
+import gc
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from bayesat.models.errors import BayesatError
+
+COMMANDS = {
+    "marginals": "the distribution of each variable, or a joint table of a few",
+    "probability": "the probability of an event, or of the evidence itself",
+    "mpe": "the most probable explanation: the best state of every unobserved variable",
+    "info": "a model's size and width, and the route and cost of a query",
+    "convert": "write a model in another format",
+}
+
+FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
+
+
+def main() -> int:
+    """Run the command line as a process of its own."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    sys.set_int_max_str_digits(0)  # exact answers can be very long
+    gc.set_threshold(200_000)  # importing numba makes many objects, and little garbage
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    except BrokenPipeError:
+        status = PIPE_CLOSED
+    except OSError as error:
+        status = _fail(str(error))
+    if status:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the flush at exit would fail again
+    gc.freeze()  # the process ends: skip the last collection
+    return status
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status. As in argparse, bad usage raises SystemExit."""
+    name = _command_parser().parse_args(arguments[:1]).command
+    command = importlib.import_module(f"bayesat.cli.{name}")
+    parser = argparse.ArgumentParser(
+        prog=f"bayesat {name}", description=command.__doc__, allow_abbrev=False
+    )
+    command.configure(parser)
+    try:
+        command.run(parser.parse_intermixed_args(arguments[1:]))
+    except BayesatError as error:
+        return _fail(str(error))
+    except MemoryError:
+        return _fail("out of memory")
+    return 0
+
+
+def _fail(message: str) -> int:
+    print(f"bayesat: error: {message}", file=sys.stderr)
+    return FAILED
+
+
+def _command_parser() -> argparse.ArgumentParser:
+    listing = "\n".join(f"  {name:<13}{summary}" for name, summary in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="bayesat",
+        usage="%(prog)s [-h] [--version] COMMAND MODEL [options]",
+        description="Exact reasoning in Bayesian networks and Markov random fields.\n\n"
+        f"commands:\n{listing}",
+        epilog="example:\n  bayesat marginals asia -e xray=yes -e smoke=no",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument(
+        "command", metavar="COMMAND", choices=COMMANDS, help="each has its own --help"
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    return parser
+
+
+class _Version(argparse.Action):
+    """Like argparse's own, but only a user who asks waits for the package metadata."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"bayesat {version('bayesat')}")
+        parser.exit()

@@ -1,0 +1,36 @@
+"""Print a model's size, and the width, route and cost of its marginals, without computing them."""
+
+import dataclasses
+from argparse import ArgumentParser, Namespace
+
+import bayesat
+from bayesat.cli import options
+from bayesat.cli.output import add_output, report
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_model(parser)
+    options.add_evidence(parser)
+    options.add_engine(parser)
+    add_output(parser)
+
+
+def run(args: Namespace) -> None:
+    from bayesat.results import table
+
+    model = options.model_of(args)
+    evidence = options.evidence_of(args, model)
+    plan = options.engine_of(args, model).plan(evidence)
+    is_network = isinstance(model, bayesat.BayesianNetwork)
+    size = {
+        "kind": "Bayesian network" if is_network else "Markov random field",
+        "variables": len(model.variables),
+        "most_states": max(map(len, model.variables.values()), default=0),
+        "tables": len(model.factors),
+        "largest_scope": max((len(factor.scope) for factor in model.factors), default=0),
+        "table_entries": len(model.graph.weights),
+        "zero_entries": int((model.graph.weights == 0).sum()),
+    }
+    rows = [(key.replace("_", " "), str(value)) for key, value in size.items()]
+    data = {"model": size, "plan": dataclasses.asdict(plan)}
+    report(args, lambda: f"{table(rows[0], rows[1:])}\n\n{plan}", lambda: data)

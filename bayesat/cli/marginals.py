@@ -1,0 +1,32 @@
+"""Print the distribution of each variable given the evidence, or a joint table of a few."""
+
+from argparse import ArgumentParser, Namespace
+
+from bayesat.cli import options
+from bayesat.cli.output import add_output, report
+from bayesat.models.errors import QueryError
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_model(parser)
+    options.add_variables(parser)
+    parser.add_argument("--joint", action="store_true", help="one table over those variables")
+    options.add_exact(parser)
+    options.add_evidence(parser)
+    options.add_engine(parser)
+    add_output(parser)
+
+
+def run(args: Namespace) -> None:
+    model = options.model_of(args)
+    evidence, variables = options.evidence_of(args, model), options.variables_of(args, model)
+    if args.joint and not variables:
+        raise QueryError("--joint needs variables: name them with -v or --query-file")
+    engine = options.engine_of(args, model)
+    if args.joint and variables:
+        joint = engine.joint(variables, evidence, exact=args.exact)
+        rows = ({"states": states, "probability": p} for states, p in joint.items())
+        report(args, lambda: str(joint), lambda: {"variables": joint.variables, "rows": [*rows]})
+    else:
+        marginals = engine.marginals(evidence, variables=variables, exact=args.exact)
+        report(args, lambda: str(marginals), marginals.to_dict)

@@ -1,0 +1,110 @@
+"""The arguments that commands share. Each `add_*` declares some, and its `*_of` reads them."""
+
+from __future__ import annotations
+
+import math
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import bayesat
+from bayesat.cli.findings import parse_findings, parse_labels
+from bayesat.models.errors import FileError, QueryError
+from bayesat.routes import SOLVERS
+
+if TYPE_CHECKING:
+    from bayesat.models.model import Model
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="MODEL", help="a model file, or a built-in example such as asia"
+    )
+
+
+def model_of(args: Namespace) -> Model:
+    from bayesat.models.examples import EXAMPLES
+
+    path = Path(args.model)
+    if args.model in EXAMPLES and not path.is_file():
+        return bayesat.example(args.model)
+    if not path.suffix and not path.exists():
+        raise FileError(f"no such file, and the examples are {', '.join(EXAMPLES)}", args.model)
+    return bayesat.load(args.model)
+
+
+def add_evidence(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("evidence")
+    group.add_argument(
+        "-e",
+        "--evidence",
+        metavar="NAME=STATE",
+        action="append",
+        default=[],
+        help="a state, a set (NAME=low,mid) or a likelihood (NAME=yes:0.8,no:0.3); repeatable",
+    )
+    group.add_argument("--evidence-file", metavar="FILE", help="findings in a .evid or .json file")
+
+
+def evidence_of(args: Namespace, model: Model) -> dict[str, object]:
+    typed = parse_findings(model, args.evidence)
+    if args.evidence_file is None:
+        return typed
+    filed = bayesat.load_evidence(args.evidence_file, model)
+    for name in typed:
+        if name in filed:
+            raise QueryError(f"{name!r} is given both by -e and in {args.evidence_file}")
+    return {**filed, **typed}
+
+
+def add_variables(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-v",
+        "--variables",
+        metavar="NAME",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="the variables to ask about",
+    )
+    parser.add_argument("--query-file", metavar="FILE", help="a UAI query file that lists them")
+
+
+def variables_of(args: Namespace, model: Model) -> list[str] | None:
+    if args.query_file is None and not args.variables:
+        return None
+    filed = [] if args.query_file is None else bayesat.load_query(args.query_file, model)
+    typed = [name for text in args.variables for name in parse_labels(model.names, text)]
+    return list(dict.fromkeys([*filed, *typed]))
+
+
+def add_exact(parser: ArgumentParser) -> None:
+    parser.add_argument("--exact", action="store_true", help="answer in fractions")
+
+
+def add_engine(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("solving")
+    group.add_argument("--solver", choices=SOLVERS, default="auto", help="default: auto")
+    group.add_argument("--threads", metavar="N", type=int, help="the most threads to use")
+    group.add_argument("--time-limit", metavar="SECONDS", type=float, help="give up after this")
+    group.add_argument("--memory-limit", metavar="SIZE", type=byte_count, help="as in 8GB or 500MB")
+
+
+def engine_of(args: Namespace, model: Model) -> bayesat.Engine:
+    return bayesat.Engine(
+        model,
+        solver=args.solver,
+        threads=args.threads,
+        time_limit=args.time_limit,
+        memory_limit=args.memory_limit,
+    )
+
+
+def byte_count(text: str) -> int:
+    """`8GB` counts in powers of 1000 and `8GiB` in powers of 1024. A bare number is refused."""
+    size = re.fullmatch(r"(\d*\.?\d+) *(?:([kmgt])(i?)b?|b)", text.strip().lower())
+    if not size or not 0 < float(size[1]) < 1e18:
+        raise ArgumentTypeError(f"{text!r} is not a size such as 8GB or 500MB")
+    power = "bkmgt".index(size[2] or "b")
+    return math.ceil(float(size[1]) * math.pow(1024 if size[3] else 1000, power))

@@ -1,0 +1,45 @@
+"""Print the probability of an event given the evidence, and its natural log.
+
+With no event, print the probability of the evidence, Pr(e), or for a field its weight, Z(e).
+"""
+
+import math
+import sys
+from argparse import ArgumentParser, Namespace
+from fractions import Fraction
+
+import bayesat
+from bayesat.cli import options
+from bayesat.cli.findings import parse_findings
+from bayesat.cli.output import add_output, report
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_model(parser)
+    parser.add_argument(
+        "event", metavar="NAME=STATE", nargs="*", default=[], help="findings that all hold"
+    )
+    options.add_exact(parser)
+    options.add_evidence(parser)
+    options.add_engine(parser)
+    add_output(parser)
+
+
+def run(args: Namespace) -> None:
+    from bayesat.models.entries import log_of
+
+    model = options.model_of(args)
+    event, evidence = parse_findings(model, args.event), options.evidence_of(args, model)
+    engine = options.engine_of(args, model)
+    if event:
+        label = f"Pr({', '.join(args.event)}{' | e' if evidence else ''})"
+        answer = engine.probability(event, evidence, exact=args.exact)
+    else:
+        label = "Pr(e)" if isinstance(model, bayesat.BayesianNetwork) else "Z(e)"
+        answer = engine.partition(evidence, exact=args.exact)
+
+    log = log_of(answer) if isinstance(answer, Fraction) else answer.log
+    # A double that underflowed must not pass for an impossible event.
+    lost = not args.exact and log > -math.inf and answer < sys.float_info.min
+    data = {"value": None if lost else answer, "log": log, "text": str(answer)}
+    report(args, lambda: f"{label} = {answer!s}\nln {label} = {log:.12g}", lambda: data)
