@@ -1,0 +1,1 @@
+"""Speed beside other tools. Run each from the checkout's root, as `python -m benchmarks.NAME`."""

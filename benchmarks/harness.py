@@ -1,0 +1,155 @@
+"""The timing harness: one process for each contestant and instance, with caps and one thread.
+
+A job is a module-level generator of `(name, value)` steps. It times its own work and imports
+its own tool. The steps before a failure are kept.
+"""
+
+import argparse
+import importlib
+import os
+import pickle
+import platform
+import resource
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from bayesat.cli.options import byte_count
+from bayesat.encoders.budget import Budget
+from bayesat.models.errors import BayesatError, LimitExceeded
+from bayesat.solvers.child import run_function
+
+Steps = Iterator[tuple[str, Any]]
+
+_MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+
+
+@dataclass(frozen=True)
+class Outcome:
+    values: dict[str, Any]
+    failure: str | None
+    peak_bytes: int
+    """Resident memory, up to the last step that was completed."""
+
+
+def arguments(description: str, folder: str, suffix: str, only: tuple[str, ...] = ()):
+    """Parse the shared options. `.instances` maps names to the files of the data's `folder`."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path, help=f"the folder that holds {folder}/*{suffix}")
+    parser.add_argument("--only", metavar="NAME", nargs="+", default=only, help="some instances")
+    parser.add_argument("--time-limit", type=float, default=60, help="seconds for each process")
+    parser.add_argument("--memory-limit", type=byte_count, default="8GB", help="for each process")
+    args = parser.parse_args()
+    paths = sorted((args.data / folder).glob(f"*{suffix}"))
+    found = {path.name.removesuffix(suffix): path for path in paths}
+    for name in args.only or list(found) or ["*"]:
+        if name not in found:
+            parser.error(f"there is no {args.data / folder / (name + suffix)}")
+    args.instances = {name: found[name] for name in args.only or found}
+    return args
+
+
+def measure(caps: argparse.Namespace, job: Callable[..., Steps], *inputs: object) -> Outcome:
+    """Run `job(*inputs)` in a new process, within `caps.time_limit` and `caps.memory_limit`."""
+    os.environ.update(MKL_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # the budget sets the others
+    budget = Budget(threads=1, memory_limit=caps.memory_limit, time_limit=caps.time_limit)
+    module = sys.modules[job.__module__].__spec__.name  # never "__main__"
+    failure = None
+    with tempfile.TemporaryDirectory() as folder:
+        journal = Path(folder, "steps")
+        try:
+            run_function(job.__name__, _work, (module, job.__name__, inputs, journal), budget)
+        except BayesatError as error:
+            print(error, file=sys.stderr)
+            failure = "error"
+            if isinstance(error, LimitExceeded):
+                failure = "memory" if budget.seconds_left > 0 else "time"
+        values, peak = pickle.loads(journal.read_bytes()) if journal.exists() else ({}, 0)
+    return Outcome(values, failure, peak)
+
+
+def _work(module: str, job: str, inputs: tuple[object, ...], journal: Path) -> None:
+    values, draft = {}, journal.with_suffix(".part")
+    for name, value in getattr(importlib.import_module(module), job)(*inputs):
+        values[name] = value
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _MAXRSS_BYTES
+        draft.write_bytes(pickle.dumps((values, peak)))
+        draft.replace(journal)
+
+
+def timed(work: Callable[..., Any], *inputs: object) -> tuple[float, Any]:
+    """The wall-clock seconds of `work(*inputs)`, and its result."""
+    started = time.perf_counter()
+    result = work(*inputs)
+    return time.perf_counter() - started, result
+
+
+def median_of(trial: Callable[[], float], seconds: float = 0.5, most: int = 9) -> float:
+    """The median of some trials: one, and more while they and their set-up fit in `seconds`."""
+    deadline = time.perf_counter() + seconds
+    results = [trial()]
+    while len(results) < most and time.perf_counter() < deadline:
+        results.append(trial())
+    return statistics.median(results)
+
+
+def print_setting(*packages: str) -> None:
+    versions = ", ".join(f"{package} {version(package)}" for package in ("bayesat", *packages))
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    print(f"{versions}; Python {platform.python_version()}; {machine}; one thread each.")
+
+
+def print_table(title: str, header: list[str], rows: list[list[object]]) -> None:
+    lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
+    print(f"\n### {title}\n", *(f"| {' | '.join(map(str, line))} |" for line in lines), sep="\n")
+
+
+def comparison(ours: Outcome, theirs: Outcome, step: str) -> list[str]:
+    """Three cells: our seconds, theirs, and how many times faster we are."""
+    ratio = speedup(ours, theirs, step)
+    return [cell(ours, step), cell(theirs, step), "" if ratio is None else _times(ratio)]
+
+
+def cell(outcome: Outcome, step: str) -> str:
+    if step not in outcome.values:
+        return f"failed: {outcome.failure}"
+    seconds = outcome.values[step]
+    for unit, scale in (("µs", 1e6), ("ms", 1e3)):
+        if seconds * scale < 999.5:
+            return f"{seconds * scale:.3g} {unit}"
+    return f"{seconds:.3g} s"
+
+
+def speedup(ours: Outcome, theirs: Outcome, step: str) -> float | None:
+    if step in ours.values and step in theirs.values:
+        return theirs.values[step] / ours.values[step]
+    return None
+
+
+SUMMARY_HEADER = ["Case", "Instances", "Geometric mean", "Worst", "Not compared"]
+
+
+def summary(case: str, pairs: dict[str, tuple[Outcome, Outcome]], step: str) -> list[object]:
+    """A row under `SUMMARY_HEADER`. Instances that either side failed are named, not averaged."""
+    ratios = {name: ratio for name, pair in pairs.items() if (ratio := speedup(*pair, step))}
+    left_out = ", ".join(
+        name if step in ours.values else f"{name} (bayesat failed)"
+        for name, (ours, _) in pairs.items()
+        if name not in ratios
+    )
+    if not ratios:
+        return [case, 0, "", "", left_out]
+    mean, worst = statistics.geometric_mean(ratios.values()), min(ratios, key=ratios.get)
+    return [case, len(ratios), _times(mean), f"{_times(ratios[worst])} ({worst})", left_out]
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:.2f}x" if ratio < 10 else f"{ratio:,.0f}x"
