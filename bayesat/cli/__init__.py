@@ -33,8 +33,10 @@ def main() -> int:
     sys.set_int_max_str_digits(0)  # exact answers can be very long
     gc.set_threshold(200_000)  # importing numba makes many objects, and little garbage
     try:
-        status = run(sys.argv[1:])
-        sys.stdout.flush()
+        try:
+            status = run(sys.argv[1:])
+        finally:
+            sys.stdout.flush()
     except KeyboardInterrupt:
         status = INTERRUPTED
     except BrokenPipeError:

@@ -41,5 +41,6 @@ def run(args: Namespace) -> None:
     log = log_of(answer) if isinstance(answer, Fraction) else answer.log
     # A double that underflowed must not pass for an impossible event.
     lost = not args.exact and log > -math.inf and answer < sys.float_info.min
-    data = {"value": None if lost else answer, "log": log, "text": str(answer)}
-    report(args, lambda: f"{label} = {answer!s}\nln {label} = {log:.12g}", lambda: data)
+    text = str(answer) if args.exact else f"{answer:.10g}"
+    data = {"value": None if lost else answer, "log": log, "text": text}
+    report(args, lambda: f"{label} = {text}\nln {label} = {log:.10g}", lambda: data)

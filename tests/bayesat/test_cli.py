@@ -279,10 +279,11 @@ def test_an_exact_answer_may_have_thousands_of_digits():
 
 
 @posix
-def test_a_closed_pipe_is_quiet():
+@pytest.mark.parametrize("option", ["--solver=enumerate", "--help"])
+def test_a_closed_pipe_is_quiet(option):
     reader, writer = os.pipe()
     os.close(reader)
-    process = start("marginals", "ab.bif", "--solver=enumerate", stdout=writer)
+    process = start("marginals", "ab.bif", option, stdout=writer, PYTHONUNBUFFERED="")
     os.close(writer)
     assert (process.communicate()[1], process.returncode) == (b"", 141)
 
