@@ -143,11 +143,12 @@ class Engine:
 
         model, chosen, budget = self._model, self._chosen(variables), self._budget()
         batch = Batch({}, *Cases.of(model, frame), list(chosen.values()))
+        labels = [(name, state) for name in chosen for state in model.variables[name]]
+        budget.check_memory(8 * len(labels) * len(frame), "the table of posteriors")
         log_totals, marginals = self._counter.count_rows(batch, budget)
         if np.isneginf(log_totals).any():
             row = int(log_totals.argmin())
             raise self._impossible(batch.row(model, row), budget, f"{row_name(frame.index, row)}: ")
-        labels = [(name, state) for name in chosen for state in model.variables[name]]
         columns = pd.MultiIndex.from_tuples(labels, names=["variable", "state"])
         return pd.DataFrame(marginals.T, frame.index, columns, copy=False)
 

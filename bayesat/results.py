@@ -82,7 +82,10 @@ class Marginals(Mapping[str, Distribution]):
         return len(self._variables)
 
     def to_dict(self) -> dict[str, dict[str, Probability]]:
-        return {name: dict(distribution) for name, distribution in self.items()}
+        states, cells = self._model.variables, iter(self._cells)
+        if self._variables is not self._model.names.positions:
+            return {name: dict(distribution) for name, distribution in self.items()}
+        return {name: dict(zip(names, cells, strict=False)) for name, names in states.items()}
 
     def __repr__(self) -> str:
         rows = [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesat.models.arrays import Floats, Ints, Numbers, starts
+from bayesat.models.arrays import Codes, Floats, Ints, Numbers, starts
 
 FIRST_SYMBOL = 2
 
@@ -63,6 +63,14 @@ class FactorGraph(NamedTuple):
             variables = self.scope_variables[self.scope_start[factors] + axis]
             picked[factors] = picked[factors] * self.cardinality[variables] + states[variables]
         return picked + self.table_start[:-1]
+
+    def log_weights(self, states: Codes) -> Floats:
+        """The log weight of many assignments, given as a row of states for each variable."""
+        total = np.zeros(states.shape[1])
+        with np.errstate(divide="ignore"):
+            for factor in range(self.factor_count):
+                total += np.log(self.table(factor))[tuple(states[self.scope(factor)])]
+        return total
 
     def with_unary(self, likelihoods: Floats) -> "FactorGraph":
         """With one more factor for each variable whose cells do not all weigh 1."""

@@ -23,6 +23,11 @@ def kernel(function: Function) -> Function:
     return _compiled(function)
 
 
+def hot_kernel(function: Function) -> Function:
+    """A kernel that creates no array, and so need not count references to its arguments."""
+    return _compiled(function, _nrt=False)
+
+
 def subroutine(function: Function) -> Function:
     """A function that only kernels call, which makes it quicker to compile."""
     return _compiled(function, no_cpython_wrapper=True)
@@ -30,4 +35,4 @@ def subroutine(function: Function) -> Function:
 
 def inner_loop(function: Function) -> Function:
     """A subroutine that creates no array, and so need not count references to its arguments."""
-    return _compiled(function, no_cpython_wrapper=True, _nrt=False)
+    return _compiled(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)

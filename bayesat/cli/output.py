@@ -28,12 +28,8 @@ def report(args: Namespace, text: Callable[[], str], data: Callable[[], object])
 def _write(name: str, text: str) -> None:
     from bayesat.models.formats.text import FormatError, write_text
 
-    path = Path(name)
     try:
-        if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-            path.write_text(text, encoding="utf-8")
-        else:
-            write_text(path, text)
+        write_text(Path(name), text)
     except FormatError as error:
         raise FileError(str(error), name) from None
     except OSError as error:

@@ -35,7 +35,7 @@ _PASSES_WHEN_COMPILED = 20
 
 
 class Price(NamedTuple):
-    """A cost, in units of one dense element evaluated up and down (about 2.5 ns)."""
+    """A cost, in units of one dense element evaluated up and down (about 2 ns)."""
 
     fixed: float
     per_layer: float
@@ -92,11 +92,18 @@ class CircuitCounter(Counter):
         return total, None if found is None else simple.restore_marginals(found) + Fraction()
 
     def count_rows(self, batch: Batch, budget: Budget) -> tuple[Floats, Floats]:
-        rows = batch.states.shape[1]
+        rows, complete = batch.states.shape[1], batch.complete_rows(self.model)
+        if self._solver == "sdd" and not (batch.wanted or batch.findings) and complete.any():
+            log_totals = np.empty(rows)  # a complete row leaves nothing to sum
+            states = batch.states[batch.variables.argsort()].compress(complete, axis=1)
+            log_totals[complete] = self.model.graph.log_weights(states)
+            rest = batch._replace(states=batch.states.compress(~complete, axis=1))
+            log_totals[~complete] = self.count_rows(rest, budget)[0]
+            return log_totals, np.empty((0, rows))
         if rows > 1 and not self._queries and self._compiled is None:
             self.count(batch.row(self.model, 0), batch.wanted, budget)  # to learn its price
         compiled = self._compiled_if_cheaper(rows, budget)
-        if compiled is None:
+        if compiled is None or rows == 0:
             return super().count_rows(batch, budget)
         cells, weights = self.model.cells(batch.wanted), likelihoods(self.model, batch.findings)
         answers = np.empty(rows), np.empty((len(cells), rows))

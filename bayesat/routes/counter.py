@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesat.encoders.budget import Budget
-from bayesat.models.arrays import Codes, Floats, Ints, Numbers
+from bayesat.models.arrays import Codes, Flags, Floats, Ints, Numbers
 from bayesat.models.evidence import Findings, conjoin
 from bayesat.models.model import Model
 from bayesat.results import Plan
@@ -23,6 +23,12 @@ class Batch(NamedTuple):
     states: Codes
     """For each variable (first axis), its state in each row, or a negative number for none."""
     wanted: Sequence[int]
+
+    def complete_rows(self, model: Model) -> Flags:
+        """The rows that observe every variable."""
+        if len(self.variables) < len(model.states):
+            return np.zeros(self.states.shape[1], bool)
+        return np.asarray(self.states.min(axis=0, initial=0) >= 0)
 
     def row(self, model: Model, row: int) -> Findings:
         cells = zip(self.variables.tolist(), self.states[:, row].tolist(), strict=True)

@@ -56,6 +56,9 @@ def write_text(path: Path, text: str) -> None:
         raise FormatError(f"it would hold more than the limit of {MAX_BYTES >> 20} MiB of text")
     if _is_zipped(path):
         content = gzip.compress(content, compresslevel=6, mtime=0)
+    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+        path.write_bytes(content)
+        return
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{os.urandom(8).hex()}.part")
     try:

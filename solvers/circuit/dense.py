@@ -1,18 +1,24 @@
-"""The dense circuit of an elimination tree: a layer for each step, a node for each context."""
+"""The dense circuit of an elimination tree: a layer for each step, a node for each context.
+
+Speed hangs on the order of axes. A layer keeps the fastest axes of its largest input as its own,
+so that both are read as runs of consecutive cells. When the summed variable cuts that run short,
+the layer starts afresh, with the variables that will be summed last as its fastest axes.
+"""
 
 import numpy as np
+from numba import int64
 
 from bayesat.encoders.elimination import EliminationTree
 from bayesat.models.arrays import Ints
 from bayesat.models.graph import FactorGraph
-from bayesat.models.jit import kernel
+from bayesat.models.jit import inner_loop, kernel
 from bayesat.solvers.circuit.layers import Circuit
 
 BLOCK = 1024
 """Elements that the evaluator takes at a time, few enough to stay in the first-level cache."""
 
-MAX_ELEMENTS = 2.0**62
-"""In one layer, so that cells can be numbered."""
+SHORTEST_RUN = 48
+"""Below this, starting a block costs more than its consecutive cells save."""
 
 
 def dense_circuit(graph: FactorGraph, tree: EliminationTree) -> Circuit:
@@ -29,7 +35,7 @@ def dense_circuit(graph: FactorGraph, tree: EliminationTree) -> Circuit:
 def _lay_out(
     cardinality: Ints, tree: EliminationTree
 ) -> tuple[Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints]:
-    scope_start, scopes = tree.scope_start, tree.scope_variables
+    scope_start, scopes = tree.scope_start, tree.scope_variables.copy()
     leaves, layers = tree.factor_count + tree.variable_count, len(tree.entries)
     size = np.empty(leaves + layers, np.int64)
     for slot in range(leaves + layers):
@@ -51,16 +57,18 @@ def _lay_out(
     for layer in range(layers):
         inputs = tree.inputs[tree.input_start[layer] : tree.input_start[layer + 1]]
         scope = scopes[scope_start[leaves + layer] : scope_start[leaves + layer + 1]]
-        summed, states = -1, 1
+        summed, states = int64(-1), 1
         if len(inputs) and tree.factor_count <= inputs[0] < leaves:
             summed = inputs[0] - tree.factor_count
             states = cardinality[summed]
 
+        largest = inputs[0] if len(inputs) else leaves + layer
+        for slot in inputs:
+            largest = slot if size[slot] >= size[largest] else largest
+        source = scopes[scope_start[largest] : scope_start[largest + 1]]
+        split = _arrange(scope, source, summed, cardinality)
+
         # The summed axis goes just outside the block, which then stays in cache while it is summed.
-        split, block = len(scope), 1
-        while split and (block == 1 or block * cardinality[scope[split - 1]] <= BLOCK):
-            split -= 1
-            block *= cardinality[scope[split]]
         box = extents[axis_start[layer] :]
         box[split] = states
         if summed >= 0:
@@ -94,3 +102,29 @@ def _lay_out(
         extents[: axis_start[layers]],
         strides,
     )
+
+
+@inner_loop
+def _arrange(scope: Ints, source: Ints, summed: int, cardinality: Ints) -> int:
+    """Reorder a scope that is in elimination order. Returns where the axes of its block begin."""
+    kept, run = 0, 1
+    while kept < len(source) and source[-1 - kept] != summed:
+        if run >= SHORTEST_RUN and run * cardinality[source[-1 - kept]] > BLOCK:
+            break
+        run *= cardinality[source[-1 - kept]]
+        kept += 1
+    if run >= SHORTEST_RUN:
+        split = 0
+        for variable in scope:
+            scope[split], outside = variable, True
+            for i in range(kept):
+                outside &= source[-1 - i] != variable
+            split += outside
+        for i in range(kept):
+            scope[-1 - i] = source[-1 - i]
+        return split
+    split, run = len(scope), 1
+    while split and (run < SHORTEST_RUN or run * cardinality[scope[split - 1]] <= BLOCK):
+        split -= 1
+        run *= cardinality[scope[split]]
+    return split

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesat.encoders.budget import Budget
-from bayesat.models.arrays import Floats, Ints, Numbers, starts
-from bayesat.solvers.circuit.dense import BLOCK
+from bayesat.models.arrays import Floats, Numbers, starts
+from bayesat.solvers.circuit.dense import BLOCK, SHORTEST_RUN
 from bayesat.solvers.circuit.lanes import LogSum, Semiring, SumProduct
 from bayesat.solvers.circuit.layers import Circuit
-from bayesat.solvers.circuit.sweeps import FLOOR, GROWTH, Workspace, sweep
+from bayesat.solvers.circuit.scaling import scale_tables
+from bayesat.solvers.circuit.sweeps import sweep
+from bayesat.solvers.circuit.workspace import Workspace
 
 SUM_PRODUCT, LOG_SUM = SumProduct(), LogSum()
 _ELEMENTS_PER_CALL = 1 << 23  # between looks at the clock, and chances for Ctrl-C
@@ -37,11 +39,7 @@ class Evaluator:
         self._table_start = starts(circuit.size[:factors])
         self._cell_start = starts(circuit.size[factors:])
         self.cell_count = int(self._cell_start[circuit.variable_count])
-        self._bounds = np.zeros((len(circuit.size), 3))
-        self._bounds[circuit.leaf_count :, GROWTH] = np.log2(_longest_sums(circuit))
-        self._tables, self.shift, self._bounds[:factors, FLOOR] = _scaled(
-            weights, self._table_start
-        )
+        self._tables, self.shift, self._bounds = scale_tables(circuit, weights)
         self._stages = _stages(circuit)
         self._idle: list[Workspace] = []
 
@@ -73,7 +71,8 @@ class Evaluator:
 
         at = np.concatenate((self._table_start[:-1], self._cell_start[:-1]))
         ports = int((circuit.port_start[1:] - circuit.port_start[:-1]).max())
-        longest = max(BLOCK, int(circuit.extents.max(initial=0)))
+        widest = SHORTEST_RUN * int(circuit.extents.max(initial=0))
+        longest = min(max(BLOCK, widest), int(circuit.element_count.max()) + 2)
         scales, shifts = cells(len(at)), cells(len(at))
         scales.fill(semiring.one)
         shifts.fill(0)
@@ -131,29 +130,6 @@ def _aligned(count: int, lanes: int) -> Floats:
     raw = np.empty(count * lanes + 8)
     skip = -raw.ctypes.data % 64 // 8
     return raw[skip : skip + count * lanes].reshape(count, lanes)
-
-
-def _scaled(weights: Floats, table_start: Ints) -> tuple[Floats, float, Floats]:
-    """Tables scaled to at most 1, log2 of the factor taken out in all, and log2 of their floors."""
-    first = table_start[:-1]
-    highest = np.maximum.reduceat(weights, first)
-    lowest = np.minimum.reduceat(np.where(weights > 0, weights, math.inf), first)
-    shifts = np.where((highest > 1) | (highest < 2.0**-8), np.frexp(highest)[1], 0)
-    if shifts.any():
-        weights = np.ldexp(weights, np.repeat(-shifts, table_start[1:] - first))
-    return weights, float(shifts.sum()), np.minimum(np.log2(lowest) - shifts, 0)
-
-
-def _longest_sums(circuit: Circuit) -> Floats:
-    """For each layer, the most elements that one node has (at least 1)."""
-    sizes = circuit.size[circuit.leaf_count :]
-    longest = np.maximum(circuit.element_count / np.maximum(sizes, 1), 1)
-    if len(circuit.cells):
-        for layer in np.flatnonzero(np.diff(circuit.axis_start) == 0).tolist():
-            first = circuit.port_address[circuit.port_start[layer]]
-            nodes = circuit.cells[first : first + circuit.element_count[layer]]
-            longest[layer] = np.bincount(nodes).max(initial=1)
-    return longest
 
 
 def _stages(circuit: Circuit) -> list[tuple[int, int]]:

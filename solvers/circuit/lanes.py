@@ -120,24 +120,32 @@ def _over(builder: Any, semiring: Semiring, left: Any, right: Any) -> Any:
     return _where_above(builder, right, semiring.zero, quotient, semiring.zero)
 
 
-def _larger(builder: Any, _: Semiring, left: Any, right: Any) -> Any:
-    return _call(builder, "maxnum", left, right, flags=("nnan", "nsz"))
-
-
-def _least_positive(builder: Any, semiring: Semiring, left: Any, right: Any) -> Any:
-    candidate = _where_above(builder, right, semiring.zero, right, math.inf)
-    return _call(builder, "minnum", left, candidate, flags=("nnan", "nsz"))
-
-
 def _plus(builder: Any, semiring: Semiring, left: Any, right: Any) -> Any:
     if isinstance(semiring, SumProduct):
         return builder.fadd(left, right, flags=("reassoc", "nsz"))
-    high = _larger(builder, semiring, left, right)
+    high = _call(builder, "maxnum", left, right, flags=("nnan", "nsz"))
     if isinstance(semiring, MaxSum):
         return high
     gap = builder.fsub(_call(builder, "minnum", left, right), high)
     total = _call(builder, "log", builder.fadd(_DOUBLE(1), _call(builder, "exp", gap)))
     return _where_above(builder, high, -math.inf, builder.fadd(high, total), -math.inf)
+
+
+def _comparison(winning: str, lowered_by: int) -> Any:
+    """Non-negative doubles order as their bits do, and loops over whole numbers vectorise."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, word = arguments[0].type, ir.IntType(64)
+        words = word if kind == _DOUBLE else ir.VectorType(word, LANES)
+        step = _spread(builder, word(lowered_by), words)  # by 1, zero wraps round to the largest
+        left, right = (builder.sub(builder.bitcast(cell, words), step) for cell in arguments)
+        winner = builder.select(builder.icmp_unsigned(winning, left, right), left, right)
+        return builder.bitcast(builder.add(winner, step), kind)
+
+    def resolve(_: Any, left: Any, right: Any) -> Any:
+        return left(left, right), generate
+
+    return intrinsic(resolve)
 
 
 load: Callable[[Any, int], Cell] = intrinsic(_load)
@@ -148,6 +156,5 @@ plus: _Operation = _operation(_plus)
 times: _Operation = _operation(_times)
 over: _Operation = _operation(_over)
 """Division, where anything over zero is zero."""
-larger: _Operation = _operation(_larger)
-least_positive: _Operation = _operation(_least_positive)
-"""The smaller of the two, unless the second is zero."""
+larger: Callable[[Cell, Cell], Cell] = _comparison(">", 0)
+least_positive: Callable[[Cell, Cell], Cell] = _comparison("<", 1)

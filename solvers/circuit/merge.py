@@ -3,7 +3,7 @@
 An element goes if it is zero, or if no assignment of positive weight reaches it. Nodes whose
 remaining elements name the same states, equal parameters and the same children become one. These
 are the reductions of an SDD (Darwiche 2011), found by hashing and with no `apply`. A layer that
-would keep more than half of its elements stays dense, since strides are cheaper than lists.
+would keep more than a third of its elements stays dense, since strides are cheaper than lists.
 """
 
 import math
@@ -49,7 +49,7 @@ def merged(circuit: Circuit, weights: Floats, budget: Budget) -> Circuit:
         own, *inputs = circuit.slots(layer).tolist()
         size, count = int(circuit.size[own]), int(circuit.element_count[layer])
         box, strides = circuit.box(layer)
-        room = count if count <= BLOCK // 4 else min(count // 2, _MOST_LISTED)
+        room = count if count <= BLOCK // 4 else min(count // 3, _MOST_LISTED)
         budget.check_memory(5 * len(image) + 12 * (len(inputs) + 4) * room, "merging the circuit")
         live = reached[first[own] - len(weights) :][:size]
         rows = np.empty((room + count // size, len(inputs) + 1), np.int32)

@@ -14,10 +14,11 @@ from bayesat.models.jit import kernel
 from bayesat.solvers.circuit.evaluator import SUM_PRODUCT, Evaluator, bytes_needed
 from bayesat.solvers.circuit.lanes import LANES, SumProduct, store
 from bayesat.solvers.circuit.layers import Circuit
-from bayesat.solvers.circuit.sweeps import Workspace, sweep
+from bayesat.solvers.circuit.sweeps import sweep
+from bayesat.solvers.circuit.workspace import Workspace
 
 _ELEMENTS_PER_CALL = 1 << 21  # between looks at the clock
-_MOST_BYTES = 1 << 28  # of one workspace; past that, lanes only wait for memory
+_BYTES_PER_ROW = 1 << 24  # of workspace that are worth setting up
 
 
 class Rows(NamedTuple):
@@ -39,7 +40,7 @@ def count_rows(evaluator: Evaluator, rows: Rows, budget: Budget) -> None:
     """Fill in the answers."""
     circuit, count = evaluator.circuit, len(rows.log_totals)
     needed = bytes_needed(circuit, LANES)
-    in_lanes = needed <= min(_MOST_BYTES, budget.memory_limit) and count > 2
+    in_lanes = count > 3 and needed <= min(count * _BYTES_PER_ROW, budget.memory_limit / 2)
     chunk = max(1, _ELEMENTS_PER_CALL // int(circuit.element_count.sum() + 8 * circuit.layer_count))
     chunk *= LANES if in_lanes else 1
     fitting = budget.memory_limit / (needed if in_lanes else bytes_needed(circuit))
