@@ -13,7 +13,7 @@ from bayesat.encoders.budget import Budget
 from bayesat.machine import default_memory_limit, default_threads
 from bayesat.models.errors import ImpossibleEvidence, QueryError
 from bayesat.models.evidence import Evidence, Findings, conjoin, is_event, resolve
-from bayesat.models.model import Model
+from bayesat.models.model import MAX_SCOPE, Model
 from bayesat.results import Explanation, JointTable, Marginals, Plan, Weight
 from bayesat.routes import COUNTERS, MAXIMISERS, SOLVERS
 from bayesat.routes.counter import Batch, Counter
@@ -48,7 +48,7 @@ class Engine:
             raise QueryError(f"there is no solver {solver!r}; choose from {', '.join(SOLVERS)}")
         self._model, self._solver = model, solver
         self._limits = (
-            math.ceil(_positive("threads", threads) or default_threads()),
+            math.ceil(min(_positive("threads", threads) or math.inf, default_threads())),
             _positive("memory_limit", memory_limit) or default_memory_limit(),
             _positive("time_limit", time_limit) or math.inf,
         )
@@ -94,8 +94,8 @@ class Engine:
         """Pr(variables | evidence), with an entry for every combination of their states."""
         findings, budget = resolve(self._model, evidence), self._budget()
         chosen = list(self._chosen(variables).values())
-        if not chosen:
-            raise QueryError("a joint table needs at least one variable")
+        if not 0 < len(chosen) <= MAX_SCOPE:
+            raise QueryError(f"a joint table takes from 1 to {MAX_SCOPE} variables")
         entries = joint_table(self._counter, chosen, findings, budget, exact)
         if entries is None:
             raise self._impossible(findings, budget)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from bayesat.encoders.budget import format_bytes
 from bayesat.models.arrays import Numbers
@@ -52,6 +52,12 @@ class Distribution(dict[str, Probability]):
 
     def __missing__(self, state: object) -> Probability:
         return self[self._states.names[self._states.position(state)]]
+
+    def __contains__(self, state: object) -> bool:
+        return len(self._states.matches(state)) == 1
+
+    def get(self, state: str, default: Any = None) -> Any:
+        return self[state] if state in self else default  # noqa: SIM401
 
 
 class Marginals(Mapping[str, Distribution]):

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bayesat.models.errors import LimitExceeded
 
@@ -20,6 +20,10 @@ class Budget:
     def seconds_left(self) -> float:
         return self.started + self.time_limit - time.monotonic()
 
+    def within(self, seconds: float) -> "Budget":
+        """The budget of a step that starts now, and may take at most `seconds` of what is left."""
+        return replace(self, time_limit=min(seconds, self.seconds_left), started=time.monotonic())
+
     def check_time(self) -> None:
         if self.seconds_left <= 0:
             raise LimitExceeded(f"no answer within the time limit of {self.time_limit:g} s")
@@ -35,8 +39,7 @@ class Budget:
 
 
 def format_bytes(count: float) -> str:
-    for unit in ("bytes", "kB", "MB", "GB"):
-        if count < 999.5:
-            return f"{count:.3g} {unit}"
-        count /= 1000
-    return f"{count:.3g} TB"
+    for power, unit in enumerate(("bytes", "kB", "MB", "GB", "TB", "PB")):
+        if count < 999.5 * 1000**power:
+            return f"{count / 1000**power:.3g} {unit}"
+    return f"{count:.1e} bytes"

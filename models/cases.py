@@ -44,9 +44,9 @@ def row_name(index: "pd.Index", row: int) -> str:
 
 
 def _states_of(column: "pd.Series", states: Labels) -> Codes:
-    codes, values = pd.factorize(column)
+    codes, values = _distinct(column)
     positions = np.full(len(values) + 1, MISSING, np.int32)  # the last serves the code -1
-    for code, value in enumerate(values.tolist()):
+    for code, value in enumerate(values):
         if isinstance(value, str) and value.strip() in _MISSING_MARKS and not states.matches(value):
             continue
         try:
@@ -55,3 +55,15 @@ def _states_of(column: "pd.Series", states: Labels) -> Codes:
             row = row_name(column.index, int(np.argmax(codes == code)))
             raise UnknownName(f"{row}, column {column.name!r}: {error}") from None
     return positions[codes]
+
+
+def _distinct(column: "pd.Series") -> tuple[Ints, list[object]]:
+    """Each cell's place among the column's distinct values, or -1 for a gap, and those values."""
+    if column.dtype != object or pd.api.types.infer_dtype(column) in ("string", "empty"):
+        codes, distinct = pd.factorize(column)
+        return codes, list(distinct.to_numpy())  # numpy's scalars: a float32 prints as written
+    # Python holds 1 equal to True, and cannot hash a set, so mixed cells go by how they print.
+    codes, distinct = pd.factorize(column.map(repr, na_action="ignore"))
+    example = np.zeros(len(distinct) + 1, np.int64)
+    example[codes] = np.arange(len(codes))
+    return codes, list(column.to_numpy()[example[:-1]])

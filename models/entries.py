@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 from decimal import Decimal
 from fractions import Fraction
 
@@ -10,6 +11,9 @@ import numpy as np
 from bayesat.models.arrays import Numbers
 
 Entry = float | Fraction
+
+SMALLEST = sys.float_info.min
+"""The least positive entry: below it, a double loses digits."""
 
 
 def as_entry(value: object) -> Entry:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bayesat.models.arrays import Floats, Numbers
-from bayesat.models.entries import Entry, as_entry, as_fraction
+from bayesat.models.entries import SMALLEST, Entry, as_entry, as_fraction
 from bayesat.models.errors import QueryError
 from bayesat.models.labels import Labels
 from bayesat.models.model import Model
@@ -132,4 +132,6 @@ def _likelihood(name: str, value: object) -> Entry:
         raise QueryError(f"the likelihood for {name!r}: {error}") from None
     if not 0 <= weight < math.inf:
         raise QueryError(f"the likelihood for {name!r} must be finite and not negative: {value}")
+    if 0 < weight < SMALLEST:
+        raise QueryError(f"the likelihood for {name!r} is 0 or at least {SMALLEST:.2g}: {value}")
     return weight

@@ -58,6 +58,8 @@ class Labels:
             options = " or ".join(repr(self.names[i]) for i in matches)
             return f"{shown} could mean the {kind} {options} of {owner}"
         message = f"{owner} has no {kind} {shown}"
+        if value is None and self._variable is not None:
+            return f"{message}; leave out a variable that is not observed"
         folded = {name.casefold(): name for name in self.names}
         nearest = difflib.get_close_matches(str(value).casefold(), folded, n=1)
         if nearest:

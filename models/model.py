@@ -9,7 +9,7 @@ from types import MappingProxyType
 import numpy as np
 
 from bayesat.models.arrays import Flags, Ints, Numbers, starts
-from bayesat.models.entries import as_entries, as_fractions
+from bayesat.models.entries import SMALLEST, as_entries, as_fractions
 from bayesat.models.errors import ModelError, UnknownName
 from bayesat.models.graph import ExactGraph, FactorGraph
 from bayesat.models.labels import Labels
@@ -142,11 +142,14 @@ class Model:
         return Factor(names, factor.table.reshape(shape))
 
     def _check_entries(self, written: FactorGraph) -> None:
-        faulty = np.flatnonzero(~(np.isfinite(written.weights) & (written.weights >= 0)))
+        weights = written.weights
+        faulty = np.flatnonzero(~(np.isfinite(weights) & ((weights >= SMALLEST) | (weights == 0))))
         if len(faulty):
             factor = int(np.searchsorted(written.table_start, faulty[0], side="right")) - 1
-            value = written.weights[faulty[0]]
+            value = weights[faulty[0]]
             cause = f"the entry {value} is {'negative' if value < 0 else 'not a finite number'}"
+            if 0 < value < SMALLEST:
+                cause = f"the entry {value} is below {SMALLEST:.2g}, where a double loses digits"
             entry = int(faulty[0] - written.table_start[factor])
             raise self._error(self._factors[factor].scope, cause, entry)
 

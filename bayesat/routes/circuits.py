@@ -32,10 +32,11 @@ from bayesat.solvers.circuit.merge import merged
 from bayesat.solvers.circuit.rows import Rows, count_rows
 
 _PASSES_WHEN_COMPILED = 20
+_SECONDS_PER_UNIT = 2e-9
 
 
 class Price(NamedTuple):
-    """A cost, in units of one dense element evaluated up and down (about 2 ns)."""
+    """A cost, in units of one dense element evaluated up and down."""
 
     fixed: float
     per_layer: float
@@ -58,14 +59,14 @@ class CircuitCounter(Counter):
         self._solver = solver
         self._compiled: Evaluator | None = None
         self._compiled_cost = math.inf  # of one query
-        self._compiling_cost: float | None = None
+        self._next_attempt = 0.0  # the stake at which to think of compiling
         self._queries, self._spent = 0, 0.0  # on circuits for one query
 
     def count(
         self, findings: Findings, wanted: Sequence[int], budget: Budget
     ) -> tuple[float, Numbers | None]:
         weights = likelihoods(self.model, findings)
-        if compiled := self._compiled_if_cheaper(1, budget):
+        if compiled := self._compiled_if_cheaper():
             return compiled.count(weights, budget, bool(wanted))
         simple = self._simplified(self.model.graph, weights > 0, findings, wanted)
         if simple is None:
@@ -75,6 +76,7 @@ class CircuitCounter(Counter):
         log_total, marginals = evaluator.count(weights[simple.cells], budget, bool(wanted))
         self._queries += 1
         self._spent += _ONE_QUERY[self._solver].of(tree.entries) + len(self.model.graph.weights)
+        self._compile_if_it_pays(0, budget)  # after the answer, which it must not cost
         return log_total, None if marginals is None else simple.restore_marginals(marginals)
 
     def count_exactly(
@@ -102,7 +104,8 @@ class CircuitCounter(Counter):
             return log_totals, np.empty((0, rows))
         if rows > 1 and not self._queries and self._compiled is None:
             self.count(batch.row(self.model, 0), batch.wanted, budget)  # to learn its price
-        compiled = self._compiled_if_cheaper(rows, budget)
+        self._compile_if_it_pays(rows, budget)
+        compiled = self._compiled_if_cheaper()
         if compiled is None or rows == 0:
             return super().count_rows(batch, budget)
         cells, weights = self.model.cells(batch.wanted), likelihoods(self.model, batch.findings)
@@ -119,29 +122,29 @@ class CircuitCounter(Counter):
         if simple is None:
             return Plan(self._solver, 0, 0, 0, fits=True)
         tree = _tree(simple.graph, budget)
-        needed = _bytes_needed(tree)
+        needed = _bytes_needed(tree, self._solver)
         entries = float(tree.entries.sum())
         return Plan(self._solver, tree.width, entries, needed, needed <= budget.memory_limit)
 
-    def _compiled_if_cheaper(self, coming: int, budget: Budget) -> Evaluator | None:
-        if not self._queries:
-            return self._compiled
-        usual = self._spent / self._queries
-        if self._compiled is None and self._queries + coming > 2:
-            stake = self._spent + (coming - 1) * usual
-            if stake >= self._cost_of_compiling(budget):
-                self._compiling_cost = math.inf  # one attempt
-                with contextlib.suppress(LimitExceeded):
-                    self._compile(budget, max(coming, _PASSES_WHEN_COMPILED))
-        return self._compiled if self._compiled_cost < usual else None
+    def _compiled_if_cheaper(self) -> Evaluator | None:
+        dearer = self._queries and self._compiled_cost * self._queries > self._spent
+        return None if dearer else self._compiled
 
-    def _cost_of_compiling(self, budget: Budget) -> float:
-        if self._compiling_cost is None:
-            self._compiling_cost = math.inf
-            with contextlib.suppress(LimitExceeded):
-                tree = _tree(self.model.graph, budget, passes=0)
-                self._compiling_cost = _COMPILING[self._solver].of(tree.entries)
-        return self._compiling_cost
+    def _compile_if_it_pays(self, coming: int, budget: Budget) -> None:
+        """A failure is no error: it only puts the next attempt off."""
+        if self._compiled is not None or not self._queries or self._queries + coming < 2:
+            return
+        stake = self._spent * (1 + coming / self._queries)
+        if stake < self._next_attempt:
+            return
+        self._next_attempt = 4 * stake
+        with contextlib.suppress(LimitExceeded):
+            spare = budget.within(budget.seconds_left / 2)
+            cost = _COMPILING[self._solver].of(_tree(self.model.graph, spare, passes=0).entries)
+            if stake < cost:
+                self._next_attempt = cost
+            elif cost * _SECONDS_PER_UNIT < spare.seconds_left:
+                self._compile(spare, max(coming, _PASSES_WHEN_COMPILED))
 
     def _compile(self, budget: Budget, passes: int) -> None:
         graph = self.model.graph
@@ -157,11 +160,14 @@ class CircuitCounter(Counter):
     def _circuit(
         self, graph: FactorGraph, tree: EliminationTree, budget: Budget, merge: bool = False
     ) -> Circuit:
+        # Zeros can make PySDD's circuit far smaller than the tree's tables.
+        if self._solver == "sdd" or graph.weights.all():
+            needed = _bytes_needed(tree, self._solver)
+            budget.check_memory(needed, f"a circuit of width {tree.width}")
         if self._solver == "pysdd":
             from bayesat.solvers.pysdd import compile_with_pysdd
 
             return compile_with_pysdd(graph, tree, budget)
-        budget.check_memory(_bytes_needed(tree), f"a circuit of width {tree.width}")
         circuit = dense_circuit(graph, tree)
         return merged(circuit, graph.weights, budget) if merge else circuit
 
@@ -170,6 +176,7 @@ def _tree(graph: FactorGraph, budget: Budget, passes: float = 1) -> EliminationT
     return elimination_tree(graph, find_order(graph, budget, passes))
 
 
-def _bytes_needed(tree: EliminationTree) -> float:
-    """A value and a flow for every node."""
-    return 16 * float(tree.sizes.sum())
+def _bytes_needed(tree: EliminationTree, solver: str) -> float:
+    """A value and a flow for every node; or an interpreter, and an SDD node for every context."""
+    nodes = float(tree.sizes.sum())
+    return 16 * nodes if solver == "sdd" else 4e7 + 200 * nodes

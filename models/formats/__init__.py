@@ -71,6 +71,8 @@ def _file(
     path: FilePath, kind: str, formats: Mapping[str, _Format]
 ) -> Iterator[tuple[Path, _Format]]:
     """A file and its format. Whatever goes wrong with it becomes a FileError."""
+    if not isinstance(path, str | os.PathLike):
+        raise FileError("this is not a path", repr(path))
     file = Path(path)
     try:
         suffix = format_suffix(file)
