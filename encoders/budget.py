@@ -2,6 +2,7 @@
 
 import math
 import time
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 
 from bayesat.models.errors import LimitExceeded
@@ -14,6 +15,8 @@ class Budget:
     threads: int = 1
     memory_limit: float = math.inf
     time_limit: float = math.inf
+    executor: Executor | None = None
+    """Where independent tasks run, if not in this process."""
     started: float = field(default_factory=time.monotonic)
 
     @property
