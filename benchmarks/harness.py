@@ -1,4 +1,4 @@
-"""The timing harness: one process for each contestant and instance, with caps and one thread.
+"""The timing harness: one process for each contestant and instance, with caps.
 
 A job is a module-level generator of `(name, value)` steps. It times its own work and imports
 its own tool. The steps before a failure are kept.
@@ -38,18 +38,24 @@ class Outcome:
     """Resident memory, up to the last step that was completed."""
 
 
-def arguments(description: str, folder: str, suffix: str, only: tuple[str, ...] = ()):
+def arguments(
+    description: str,
+    folder: str,
+    suffix: str,
+    only: tuple[str, ...] = (),
+    own: tuple[argparse.ArgumentParser, ...] = (),
+):
     """Parse the shared options. `.instances` maps names to the files of the data's `folder`."""
     parser = argparse.ArgumentParser(
-        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=description, parents=own, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path, help=f"the folder that holds {folder}/*{suffix}")
     parser.add_argument("--only", metavar="NAME", nargs="+", default=only, help="some instances")
     parser.add_argument("--time-limit", type=float, default=60, help="seconds for each process")
     parser.add_argument("--memory-limit", type=byte_count, default="8GB", help="for each process")
     args = parser.parse_args()
-    paths = sorted((args.data / folder).glob(f"*{suffix}"))
-    found = {path.name.removesuffix(suffix): path for path in paths}
+    paths = sorted(p for end in ("", ".gz") for p in (args.data / folder).glob(f"*{suffix}{end}"))
+    found = {path.name.rpartition(suffix)[0]: path for path in paths}
     for name in args.only or list(found) or ["*"]:
         if name not in found:
             parser.error(f"there is no {args.data / folder / (name + suffix)}")
@@ -57,10 +63,13 @@ def arguments(description: str, folder: str, suffix: str, only: tuple[str, ...] 
     return args
 
 
-def measure(caps: argparse.Namespace, job: Callable[..., Steps], *inputs: object) -> Outcome:
+def measure(
+    caps: argparse.Namespace, job: Callable[..., Steps], *inputs: object, threads: int = 1
+) -> Outcome:
     """Run `job(*inputs)` in a new process, within `caps.time_limit` and `caps.memory_limit`."""
-    os.environ.update(MKL_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # the budget sets the others
-    budget = Budget(threads=1, memory_limit=caps.memory_limit, time_limit=caps.time_limit)
+    for variable in ("MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):  # the budget sets the others
+        os.environ[variable] = str(threads)
+    budget = Budget(threads=threads, memory_limit=caps.memory_limit, time_limit=caps.time_limit)
     module = sys.modules[job.__module__].__spec__.name  # never "__main__"
     failure = None
     with tempfile.TemporaryDirectory() as folder:
@@ -80,9 +89,13 @@ def _work(module: str, job: str, inputs: tuple[object, ...], journal: Path) -> N
     values, draft = {}, journal.with_suffix(".part")
     for name, value in getattr(importlib.import_module(module), job)(*inputs):
         values[name] = value
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _MAXRSS_BYTES
-        draft.write_bytes(pickle.dumps((values, peak)))
+        draft.write_bytes(pickle.dumps((values, peak_bytes())))
         draft.replace(journal)
+
+
+def peak_bytes() -> int:
+    """The most resident memory that this process has had."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _MAXRSS_BYTES
 
 
 def timed(work: Callable[..., Any], *inputs: object) -> tuple[float, Any]:
@@ -101,10 +114,10 @@ def median_of(trial: Callable[[], float], seconds: float = 0.5, most: int = 9) -
     return statistics.median(results)
 
 
-def print_setting(*packages: str) -> None:
+def print_setting(*packages: str, threads: str = "one thread each") -> None:
     versions = ", ".join(f"{package} {version(package)}" for package in ("bayesat", *packages))
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
-    print(f"{versions}; Python {platform.python_version()}; {machine}; one thread each.")
+    print(f"{versions}; Python {platform.python_version()}; {machine}; {threads}.")
 
 
 def print_table(title: str, header: list[str], rows: list[list[object]]) -> None:
