@@ -53,12 +53,18 @@ class ImpossibleEvidence(BayesatError):
 class LimitExceeded(BayesatError):
     """The work does not fit the time limit, the memory limit or a stated cap.
 
-    `needed_bytes` is the estimated need, when memory is what ran short.
+    `needed_bytes` is the estimated need, when memory is what ran short. When a count was asked
+    for, `bounds` are a guaranteed lower and upper bound on the log partition function.
     """
 
-    def __init__(self, message: str, needed_bytes: float | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        needed_bytes: float | None = None,
+        bounds: tuple[float, float] | None = None,
+    ) -> None:
         super().__init__(message)
-        self.needed_bytes = needed_bytes
+        self.needed_bytes, self.bounds = needed_bytes, bounds
 
 
 class SolverError(BayesatError):

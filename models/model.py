@@ -1,10 +1,12 @@
 """What networks and fields have in common: named variables, and factors over them."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
+from typing import ClassVar
 
 import numpy as np
 
@@ -38,16 +40,19 @@ class Model:
 
     The states of all variables, end to end, are numbered as *cells*: state `s` of variable `v`
     is cell `first_cell[v] + s`.
+
+    The last variables may be *hidden*: they serve to write a large table as several small ones.
+    Whatever goes by number (`states`, `first_cell`, `graph`) has them; `names` and `variables`,
+    and so evidence and results, do not.
     """
 
-    def __init__(self, states: Mapping[str, Labels], factors: Iterable[Factor], name: str) -> None:
-        self.name = name
-        self.names = Labels(states)
-        self.states = tuple(states.values())
-        self._variables = {variable: labels.names for variable, labels in states.items()}
-        cardinality = [len(labels.names) for labels in self.states]
-        self.first_cell: list[int] = starts(cardinality).tolist()
+    _kind: ClassVar[str]
 
+    def __init__(
+        self, states: Mapping[str, Labels], factors: Iterable[Factor], name: str, hidden: int = 0
+    ) -> None:
+        self._declare(states, name, hidden)
+        cardinality = [len(labels.names) for labels in self.states]
         given = tuple(factors)
         scopes = [self._scope_of(factor) for factor in given]
         self._factors = tuple(map(self._shaped, given, scopes))
@@ -61,6 +66,11 @@ class Model:
         return MappingProxyType(self._variables)
 
     @property
+    def hidden(self) -> Mapping[str, tuple[str, ...]]:
+        """The same for the hidden variables, whose names only the scopes of `factors` use."""
+        return MappingProxyType(self._hidden)
+
+    @property
     def factors(self) -> tuple[Factor, ...]:
         """The tables as written, with one axis for each variable of the scope."""
         return self._factors
@@ -71,7 +81,7 @@ class Model:
 
     def exact_tables(self) -> list[Numbers]:
         """What each factor's entries mean, in fractions."""
-        return [as_fractions(factor.table) for factor in self._factors]
+        return [as_fractions(factor.table) for factor in self.factors]
 
     def cells(self, variables: Iterable[int]) -> Ints:
         first = self.first_cell
@@ -88,8 +98,9 @@ class Model:
         """Equal models have the same variables, states and scopes, and mean the same entries."""
         return (
             isinstance(other, Model)
-            and type(self) is type(other)
+            and self._kind == other._kind
             and list(self.variables.items()) == list(other.variables.items())
+            and list(self.hidden.items()) == list(other.hidden.items())
             and [f.scope for f in self.factors] == [f.scope for f in other.factors]
             and all(map(np.array_equal, self.exact_tables(), other.exact_tables()))
         )
@@ -98,8 +109,18 @@ class Model:
         return hash(self.names.names)
 
     def __repr__(self) -> str:
-        size = f"{len(self.states)} variables, {len(self.graph.weights)} table entries"
-        return f"<{type(self).__name__} {f'{self.name!r}: ' if self.name else 'with '}{size}>"
+        size = f"{len(self._variables)} variables, {len(self.graph.weights)} table entries"
+        return f"<{self._kind} {f'{self.name!r}: ' if self.name else 'with '}{size}>"
+
+    def _declare(self, states: Mapping[str, Labels], name: str, hidden: int) -> None:
+        self.name = name
+        self.states = tuple(states.values())
+        self.first_cell: list[int] = starts([len(each.names) for each in self.states]).tolist()
+        named = ((variable, labels.names) for variable, labels in states.items())
+        self._variables = dict(itertools.islice(named, len(states) - hidden))
+        self._hidden = dict(named)
+        self.names = Labels(self._variables)
+        self._all_names = Labels(states) if hidden else self.names
 
     def _interpreted(self, written: FactorGraph) -> FactorGraph:
         """The graph of what the entries mean."""
@@ -111,25 +132,25 @@ class Model:
         return ModelError(f"the table over ({', '.join(scope)}){place}: {cause}")
 
     def _assignment(self, scope: Sequence[str], index: int) -> str:
-        domains = [self._variables[variable] for variable in scope]
+        domains = [self.states[self._all_names.positions[name]].names for name in scope]
         states = np.unravel_index(index, [len(domain) for domain in domains])
         named = zip(scope, domains, states, strict=True)
         return f"({', '.join(f'{name}={domain[state]}' for name, domain, state in named)})"
 
     def _scope_of(self, factor: Factor) -> list[int]:
         try:
-            scope = [self.names.position(variable) for variable in factor.scope]
+            scope = [self._all_names.position(variable) for variable in factor.scope]
         except UnknownName as error:
             raise self._error(factor.scope, str(error)) from None
         if len(set(scope)) < len(scope):
             twice = next(variable for variable in scope if scope.count(variable) > 1)
-            raise self._error(factor.scope, f"it names {self.names.names[twice]!r} twice")
+            raise self._error(factor.scope, f"it names {self._all_names.names[twice]!r} twice")
         if len(scope) > MAX_SCOPE:
             raise self._error(factor.scope, f"a table has at most {MAX_SCOPE} variables")
         return scope
 
     def _shaped(self, factor: Factor, scope: list[int]) -> Factor:
-        names = tuple(self.names.names[variable] for variable in scope)
+        names = tuple(self._all_names.names[variable] for variable in scope)
         shape = tuple(len(self.states[variable].names) for variable in scope)
         given = factor.table.shape
         if given == shape and names == factor.scope:

@@ -42,6 +42,8 @@ class BayesianNetwork(Model):
     A table's last axis is its child. Each entry means itself divided by the sum of its row.
     """
 
+    _kind = "BayesianNetwork"
+
     def __init__(self, nodes: Iterable[Node], name: str = "") -> None:
         nodes = tuple(nodes)
         if not all(isinstance(node, Node) for node in nodes):

@@ -6,6 +6,7 @@ no arithmetic, simplification or encoding with them.
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -18,13 +19,15 @@ from bayesat.models.network import BayesianNetwork
 MAX_ASSIGNMENTS = 2**22
 """The most assignments that are visited. Those that a finding rules out do not count."""
 
+_CAP = f"the enumerator visits at most {MAX_ASSIGNMENTS:,} assignments"
+
 States = tuple[int, ...]
 
 
 def count(model: Model, findings: Findings, budget: Budget) -> tuple[Fraction, list[Fraction]]:
     """The total weight, and the posterior of each state of each variable (0 if the total is)."""
     total = Fraction(0)
-    sums = [[Fraction(0)] * len(states) for states in model.variables.values()]
+    sums = [[Fraction(0)] * len(states) for states in _domains(model).values()]
     for states, weight in weighted_assignments(model, findings, budget):
         total += weight
         for variable, state in enumerate(states):
@@ -49,21 +52,38 @@ def weighted_assignments(
     domains = [[state for state, weight in enumerate(each) if weight] for each in likelihoods]
     size = math.prod(map(len, domains))
     if size > MAX_ASSIGNMENTS:
-        raise LimitExceeded(
-            f"the enumerator visits at most {MAX_ASSIGNMENTS:,} assignments, "
-            f"and this query has about 10^{math.log10(size):.1f}"
-        )
+        raise LimitExceeded(f"{_CAP}, and this query has about 10^{math.log10(size):.1f}")
 
-    number = {name: variable for variable, name in enumerate(model.variables)}
-    scopes = [[number[name] for name in factor.scope] for factor in model.factors]
-    tables = [_table(f, isinstance(model, BayesianNetwork), budget) for f in model.factors]
-    for states in itertools.product(*domains):
-        budget.check_time()
-        terms = [likelihoods[variable][states[variable]] for variable in findings]
-        for scope, table in zip(scopes, tables, strict=True):
-            terms.append(table[tuple(states[variable] for variable in scope)])
-        if all(terms):
-            yield states, math.prod(terms, start=Fraction(1))
+    # Hidden variables are tried one by one, and a table is read once its scope is assigned.
+    number = {name: variable for variable, name in enumerate(_domains(model))}
+    hidden_sizes = [len(states) for states in model.hidden.values()]
+    due: dict[int, list[tuple[list[int], dict[States, Fraction]]]] = defaultdict(list)
+    for factor in model.factors:
+        scope = [number[name] for name in factor.scope]
+        table = _table(factor, isinstance(model, BayesianNetwork), budget)
+        due[max(len(domains), max(scope, default=-1) + 1)].append((scope, table))
+
+    found = 0
+    for visible in itertools.product(*domains):
+        pending = [(visible, [likelihoods[variable][visible[variable]] for variable in findings])]
+        while pending:
+            budget.check_time()
+            states, earlier = pending.pop()
+            terms = [table[tuple(states[v] for v in scope)] for scope, table in due[len(states)]]
+            if not all(terms):
+                continue
+            weight = math.prod(earlier + terms, start=Fraction(1))
+            if len(states) < len(number):
+                choices = range(hidden_sizes[len(states) - len(visible)])
+                pending += [((*states, state), [weight]) for state in choices]
+            elif (found := found + 1) > MAX_ASSIGNMENTS:
+                raise LimitExceeded(f"{_CAP}, and with its hidden variables this query has more")
+            else:
+                yield states, weight
+
+
+def _domains(model: Model) -> dict[str, tuple[str, ...]]:
+    return {**model.variables, **model.hidden}
 
 
 def _likelihood(finding: Finding | None, size: int) -> list[Fraction]:

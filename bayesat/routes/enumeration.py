@@ -29,7 +29,7 @@ class EnumeratingCounter(Counter):
         return total, np.array(marginals, object) if total and wanted else None
 
     def plan(self, findings: Findings, budget: Budget) -> Plan:
-        possible = [len(states.names) for states in self.model.states]
+        possible = [len(states) for states in self.model.variables.values()]
         for variable, finding in findings.items():
             possible[variable] = 1 if isinstance(finding, int) else sum(map(bool, finding))
         assignments = math.prod(map(float, possible))

@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 
 from bayesat.models.errors import FileError, QueryError
 from bayesat.models.evidence import Evidence, describe, resolve
-from bayesat.models.formats import bif, json_evidence, uai
+from bayesat.models.formats import bif, dimacs, json_evidence, uai
 from bayesat.models.formats.text import FormatError, format_suffix, read_text, write_text
 from bayesat.models.model import Model, names_in
 
@@ -20,6 +20,8 @@ MODEL_FORMATS: dict[str, tuple[Callable[[str], Model], Callable[[Model], str]]] 
     ".bif": (bif.read, bif.write),
     ".uai": (uai.read, uai.write),
 }
+_MODEL_READERS = {suffix: read for suffix, (read, _) in MODEL_FORMATS.items()}
+_MODEL_READERS |= {".cnf": dimacs.read, ".wcnf": dimacs.read}
 _EVIDENCE_FORMATS = {
     ".evid": (uai.read_evidence, uai.write_evidence),
     ".json": (json_evidence.read, json_evidence.write),
@@ -28,8 +30,8 @@ _QUERY_FORMATS = {".query": (uai.read_query, uai.write_query)}
 
 
 def load(path: FilePath) -> Model:
-    """The network or field in a `.bif` or `.uai` file."""
-    with _file(path, "a model", MODEL_FORMATS) as (file, (read, _)):
+    """The network or field in a `.bif`, `.uai`, `.cnf` or `.wcnf` file."""
+    with _file(path, "a model", _MODEL_READERS) as (file, read):
         return read(read_text(file))
 
 

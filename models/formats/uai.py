@@ -51,10 +51,11 @@ def read(text: str) -> Model:
         Factor([names[variable] for variable in scope], table)
         for scope, table in zip(scopes, tables, strict=True)
     ]
-    if kind == "BAYES" and (nodes := _as_nodes(variables, factors)) is not None:
+    hidden = {name: variables.pop(name) for name in names[len(names) - note.hidden(len(names)) :]}
+    if kind == "BAYES" and not hidden and (nodes := _as_nodes(variables, factors)) is not None:
         with contextlib.suppress(ModelError):  # tables that form a cycle still make a field
             return BayesianNetwork(nodes, note.name)
-    return MarkovRandomField(variables, factors, note.name)
+    return MarkovRandomField(variables, factors, note.name, hidden=hidden)
 
 
 def write(model: Model) -> str:
@@ -83,7 +84,7 @@ def read_evidence(text: str, model: Model) -> Findings:
         tokens.word("the number of samples")
     findings: Findings = {}
     for _ in tokens.count("observed variables"):
-        variable = tokens.integer("a variable", 0, len(model.states))
+        variable = tokens.integer("a variable", 0, len(model.variables))
         what = f"a state of variable {variable}"
         state = tokens.integer(what, 0, len(model.states[variable].names))
         if findings.setdefault(variable, state) != state:
@@ -106,7 +107,7 @@ def write_evidence(findings: Findings, model: Model) -> str:
 
 def read_query(text: str, model: Model) -> list[int]:
     tokens = _Tokens(text)
-    variables = _distinct(tokens, tokens.count("query variables"), len(model.states))
+    variables = _distinct(tokens, tokens.count("query variables"), len(model.variables))
     tokens.finish()
     return variables
 
@@ -216,8 +217,10 @@ def _note_for(model: Model) -> dict[str, object]:
     note: dict[str, object] = {}
     if model.name:
         note["name"] = model.name
-    if list(model.variables.items()) != list(_numbered(model.graph.cardinality).items()):
-        note["variables"] = dict(model.variables)
+    variables = {**model.variables, **model.hidden}
+    if list(variables.items()) != list(_numbered(model.graph.cardinality).items()):
+        note["variables"] = variables
+    note["hidden"] = len(model.hidden)
     if not isinstance(model, BayesianNetwork):
         note["fractions"] = [
             (number, place, str(entry))
@@ -251,6 +254,12 @@ class _Note:
         with contextlib.suppress(AttributeError, TypeError, ModelError):
             if list(map(len, named.values())) == sizes:
                 return {name: states_of(name, states).names for name, states in named.items()}
+        raise self._error("does not fit the variables")
+
+    def hidden(self, variable_count: int) -> int:
+        count = self.content.get("hidden", 0)
+        if isinstance(count, int) and 0 <= count <= variable_count:
+            return count
         raise self._error("does not fit the variables")
 
     def restore_fractions(self, tables: list[Numbers]) -> None:
