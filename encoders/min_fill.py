@@ -10,9 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Floats, Ints
 from bayesat.models.graph import FactorGraph
-from bayesat.models.jit import inner_loop, kernel
+from bayesat.models.jit import hot_kernel, inner_loop, kernel
+
+MAX_ENTRIES = 2.0**256
+_WORK_PER_CALL = 30_000_000  # between two looks at the clock
 
 
 class Adjacency(NamedTuple):
@@ -28,6 +32,8 @@ class Ordering(NamedTuple):
     """The total size of the buckets. Once it passes the cutoff, `order` is left unfinished."""
     work: int
     """Elementary steps taken, a repeatable stand-in for time."""
+    simplicial: int
+    """How many vertices went before the first fill edge."""
 
 
 def adjacency(graph: FactorGraph) -> Adjacency:
@@ -35,17 +41,23 @@ def adjacency(graph: FactorGraph) -> Adjacency:
 
 
 def min_fill(
-    primal: Adjacency, cardinality: Ints, weight: Ints, bias: Floats, cutoff: float
+    primal: Adjacency, cardinality: Ints, weight: Ints, bias: Floats, cutoff: float, budget: Budget
 ) -> Ordering:
     """Eliminate the vertex of least fill times `bias`, then of least bucket, until none is left."""
-    room = 4 * len(primal.neighbours) + 64 * len(cardinality)
+    count = len(cardinality)
+    order, pool = np.empty(count, np.int64), np.empty(4 * len(primal[1]) + 64 * count, np.int64)
+    ints, floats = np.empty(11 * count, np.int64), np.empty(3 * count)
+    cursor = (0, 0, 0.0, 0, 0)
     while True:
-        order = np.empty(len(cardinality), np.int64)
-        pool = np.empty(room, np.int64)
-        entries, work = _eliminate(*primal, cardinality, weight, bias, cutoff, pool, order)
-        if work >= 0:
-            return Ordering(order, entries, work)
-        room *= 4
+        cursor = _eliminate(
+            *primal, cardinality, weight, bias, cutoff, pool, ints, floats, order, cursor
+        )
+        turn, used, entries, work, simplicial = cursor
+        if turn == count or entries > cutoff:
+            return Ordering(order, entries, work, simplicial)
+        budget.check_time()
+        if used > len(pool):
+            pool, cursor = np.empty(4 * len(pool), np.int64), (0, 0, 0.0, 0, 0)
 
 
 @kernel
@@ -82,7 +94,7 @@ def _adjacency(count: int, scope_start: Ints, scope_variables: Ints) -> tuple[In
     return start, neighbours[:kept]
 
 
-@kernel
+@hot_kernel
 def _eliminate(
     first_neighbour: Ints,
     neighbours: Ints,
@@ -91,50 +103,57 @@ def _eliminate(
     bias: Floats,
     cutoff: float,
     pool: Ints,
+    ints: Ints,
+    floats: Floats,
     order: Ints,
-) -> tuple[float, int]:
-    """Fill `order`, and return its entries and the work; no work (-1) if `pool` is too short."""
+    cursor: tuple[int, int, float, int, int],
+) -> tuple[int, int, float, int, int]:
+    """Go on filling `order` for a while, or until more of `pool` is used than there is."""
     count = len(cardinality)
+    first_turn, used, entries, work, simplicial = cursor
     # The neighbours of v are pool[start[v]:end[v]], with room up to limit[v]. Eliminated ones
     # linger until the list is next read.
-    start, end = np.empty(count, np.int64), np.empty(count, np.int64)
-    limit, mark = np.empty(count, np.int64), np.empty(count, np.int64)
-    fill, around = np.empty(count, np.int64), np.empty(count, np.int64)
-    stale = np.empty(count, np.int64)  # the last round in which the score changed
-    changed, clique = np.empty(count, np.int64), np.empty(count, np.int64)
-    bits, bucket_bits = np.empty(count, np.float64), np.empty(count, np.float64)
-    score = np.empty(count, np.float64)  # infinite once eliminated
-    winner = np.empty(2 * count, np.int64)  # a tournament tree over the scores
+    start, end, limit = ints[:count], ints[count:], ints[2 * count :]
+    mark, fill, around = ints[3 * count :], ints[4 * count :], ints[5 * count :]
+    stale = ints[6 * count :]  # the last turn in which the score changed
+    changed, clique = ints[7 * count :], ints[8 * count :]
+    winner = ints[9 * count :]  # a tournament tree over the scores
+    bits, bucket_bits = floats[:count], floats[count:]
+    score = floats[2 * count :]  # infinite once eliminated
 
-    used = work = len(neighbours)
-    for v in range(count):
-        bits[v] = math.log2(cardinality[v])
-    for v in range(count):
-        start[v], end[v] = first_neighbour[v], first_neighbour[v + 1]
-        limit[v], mark[v], stale[v], winner[count + v] = end[v], -1, -1, v
-        fill[v], around[v], bucket_bits[v] = 0, 0, bits[v]
-        for i in range(start[v], end[v]):
-            u = pool[i] = neighbours[i]
-            fill[v] += around[v] * weight[u]
-            around[v] += weight[u]
-            bucket_bits[v] += bits[u]
-    for v in range(count):  # each edge, from its busier end, spares its common neighbours
-        for i in range(start[v], end[v]):
-            mark[pool[i]] = v
-        for i in range(start[v], end[v]):
-            u = pool[i]
-            if (end[u] - start[u]) * count + u < (end[v] - start[v]) * count + v:
-                work += end[u] - start[u]
-                for j in range(start[u], end[u]):
-                    fill[pool[j]] -= (mark[pool[j]] == v) * weight[u] * weight[v]
-    for v in range(count):
-        score[v] = _score(fill[v], bucket_bits[v], bias[v])
-    for node in range(count - 1, 0, -1):
-        _play(winner, score, node)
+    if first_turn == 0:
+        used = work = len(neighbours)
+        for v in range(count):
+            bits[v] = math.log2(cardinality[v])
+        for v in range(count):
+            start[v], end[v] = first_neighbour[v], first_neighbour[v + 1]
+            limit[v], mark[v], stale[v], winner[count + v] = end[v], -1, -1, v
+            fill[v], around[v], bucket_bits[v] = 0, 0, bits[v]
+            for i in range(start[v], end[v]):
+                u = pool[i] = neighbours[i]
+                fill[v] += around[v] * weight[u]
+                around[v] += weight[u]
+                bucket_bits[v] += bits[u]
+        for v in range(count):  # each edge, from its busier end, spares its common neighbours
+            for i in range(start[v], end[v]):
+                mark[pool[i]] = v
+            for i in range(start[v], end[v]):
+                u = pool[i]
+                if (end[u] - start[u]) * count + u < (end[v] - start[v]) * count + v:
+                    work += end[u] - start[u]
+                    for j in range(start[u], end[u]):
+                        fill[pool[j]] -= (mark[pool[j]] == v) * weight[u] * weight[v]
+        for v in range(count):
+            score[v] = _score(fill[v], bucket_bits[v], bias[v])
+        for node in range(count - 1, 0, -1):
+            _play(winner, score, node)
 
-    entries, stamp = 0.0, count
-    for turn in range(count):
+    pause = work + _WORK_PER_CALL
+    for turn in range(first_turn, count):
+        if work > pause:
+            return turn, used, entries, work, simplicial
         v = order[turn] = winner[1]
+        simplicial += simplicial == turn and fill[v] == 0
         size, clique_size = float(cardinality[v]), 0
         for i in range(start[v], end[v]):
             u = pool[i]
@@ -151,7 +170,7 @@ def _eliminate(
         for i in range(clique_size):
             if fill[v] == 0:
                 break
-            a, stamp = clique[i], stamp + 1
+            a, stamp = clique[i], count + work  # never the same twice
             kept = start[a]
             for j in range(start[a], end[a]):
                 u = pool[kept] = pool[j]
@@ -181,7 +200,7 @@ def _eliminate(
                     if end[a] == limit[a]:
                         length = end[a] - start[a]
                         if used + 2 * length + 4 > len(pool):
-                            return entries, -1
+                            return turn, len(pool) + 1, entries, work, simplicial
                         for k in range(length):
                             pool[used + k] = pool[start[a] + k]
                         start[a], end[a] = used, used + length
@@ -203,7 +222,7 @@ def _eliminate(
                 _play(winner, score, node)
                 node >>= 1
         work += 24 * changes
-    return entries, work
+    return count, used, entries, work, simplicial
 
 
 @inner_loop

@@ -1,48 +1,43 @@
-"""The search for an elimination order, which goes on for as long as it pays.
-
-Candidates are scored by the entries of their buckets. The search is seeded and budgeted by work,
-not by time, so the same graph always gets the same order.
-"""
-
-import itertools
+"""An elimination order: one greedy run, and a search if the count is long enough to repay it."""
 
 import numpy as np
 
 from bayesat.encoders.budget import Budget
-from bayesat.encoders.min_fill import adjacency, min_fill
+from bayesat.encoders.min_fill import MAX_ENTRIES, adjacency, min_fill
 from bayesat.models.arrays import Ints
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
 
-MAX_ENTRIES = 2.0**256
-_WORK_PER_ENTRY = 0.25  # the search may cost a fraction of the count that it is shortening
-_WORK_PER_RUN = 20_000  # the price of the call itself
-_MAX_WORK = 1e9
+_SECONDS_PER_ENTRY = 0.5e-9
+_SHORT_COUNT_SECONDS = 3e-3
 
 
-def find_order(graph: FactorGraph, budget: Budget, passes: float = 1) -> Ints:
-    """An order for a circuit that will be evaluated about `passes` times."""
+def find_order(
+    graph: FactorGraph, budget: Budget, passes: float = 1, repeatable: bool = False
+) -> Ints:
+    """An order for a count that costs about `passes` upward passes.
+
+    The search takes at most half of the time left. A `repeatable` one depends on the graph and
+    `passes` alone, and so runs until it is done or the time limit is exceeded.
+    """
     primal, cardinality = adjacency(graph), graph.cardinality
-    best = min_fill(primal, cardinality, cardinality, np.ones(len(cardinality)), MAX_ENTRIES)
-    if best.entries > MAX_ENTRIES:
+    bias = np.ones(len(cardinality))
+    greedy = min_fill(primal, cardinality, cardinality, bias, MAX_ENTRIES, budget)
+    if greedy.entries > MAX_ENTRIES:
         raise LimitExceeded(
             f"the model is too wide: its tables would need over {MAX_ENTRIES:.0e} entries",
             8 * MAX_ENTRIES,
         )
+    price = passes * _SECONDS_PER_ENTRY
+    if price * greedy.entries < _SHORT_COUNT_SECONDS or greedy.simplicial == len(cardinality):
+        return greedy.order
+    from bayesat.encoders.order_search import improve
 
-    def pays(work: float) -> bool:
-        return work < min(_WORK_PER_ENTRY * passes * best.entries, _MAX_WORK)
+    return improve(primal, cardinality, greedy, price, budget, repeatable)
 
-    work = 2 * (best.work + _WORK_PER_RUN)
-    if pays(work):
-        random = np.random.default_rng(0)
-        weights = [np.ones_like(cardinality), np.log2(2 * cardinality**2).astype(int), cardinality]
-        for weight, noise in itertools.cycle(itertools.product(weights, [0.01, 0.3, 1.0])):
-            budget.check_time()
-            bias = 1 + noise * random.random(len(cardinality))
-            found = min_fill(primal, cardinality, weight, bias, best.entries)
-            best = min(best, found, key=lambda ordering: ordering.entries)
-            work += found.work + _WORK_PER_RUN
-            if not pays(work):
-                break
-    return best.order
+
+def entries_of(graph: FactorGraph, order: Ints) -> float:
+    """The total size of the buckets of an order."""
+    from bayesat.encoders.rotations import entries
+
+    return entries(adjacency(graph), graph.cardinality, order)
