@@ -91,7 +91,7 @@ class Run:
         pairs, rows, cap = {}, [], self.args.time_limit
         for name in self.paths:
             ours, best = self.ours(name, "partition", 1), Outcome({"seconds": cap}, None, 0)
-            entries = [(with_einsum, n, self.args.memory_limit) for n in (16, 1, 128)]
+            entries = [(with_einsum, n, self.args.memory_limit) for n in (1, 16, 128)]
             outcomes = []
             for job, *inputs in (*entries, (with_ganak,)):
                 theirs = self._peer(name, best.values["seconds"], job, *inputs, self.log_z[name])

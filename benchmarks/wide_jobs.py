@@ -44,6 +44,8 @@ def with_bayesat(path: Path, query: str, threads: int, memory_limit: float) -> S
             ask(warm_up, {}, limit)
 
     model, evidence = load(path)
+    if sys.platform == "linux":  # forget the peaks of warming up and loading
+        Path("/proc/self/clear_refs").write_text("5")
     resident, modules = psutil.Process().memory_info().rss, len(sys.modules)
     seconds, answer = timed(ask, model, evidence, memory_limit)
     yield "growth", peak_bytes() - resident
