@@ -11,7 +11,7 @@ import pickle
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -117,6 +117,8 @@ def _typed_errors(budget: Budget) -> Iterator[None]:
         raise
     except BayesatError:
         raise
+    except CancelledError:
+        raise SolverError("the executor did not finish a task: it was lost or shut down") from None
     except Exception as error:
         cause = f"{type(error).__name__}: {error}".removesuffix(": ")
         raise SolverError(f"the executor did not finish a task ({cause})") from error
