@@ -3,15 +3,17 @@
 import functools
 import math
 import numbers
+import traceback
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from bayesat.encoders.budget import Budget
 from bayesat.machine import default_memory_limit, default_threads
-from bayesat.models.errors import ImpossibleEvidence, QueryError
+from bayesat.models.errors import ImpossibleEvidence, LimitExceeded, QueryError
 from bayesat.models.evidence import Evidence, Findings, conjoin, is_event, resolve
 from bayesat.models.model import MAX_SCOPE, Model
 from bayesat.results import Explanation, JointTable, Marginals, Plan, Weight
@@ -22,6 +24,8 @@ from bayesat.routes.joint import joint_table
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bayesat.solvers.bounds import Bounds
+
 Variables = Iterable[Any] | str
 
 
@@ -30,7 +34,8 @@ class Engine:
 
     Evidence is given with each call, and maps variables to a state, a set of possible states, or
     a likelihood for each state. `time_limit` (seconds) and `memory_limit` (bytes) hold for each
-    call. By default an engine uses every core and at most half of the memory.
+    call. By default an engine uses every core and at most half of the memory. An `executor`,
+    such as Dask's `client.get_executor()`, takes the slices of wide counts and chunks of rows.
     """
 
     def __init__(
@@ -41,16 +46,20 @@ class Engine:
         threads: int | None = None,
         time_limit: float | None = None,
         memory_limit: float | None = None,
+        executor: Executor | None = None,
     ) -> None:
         if not isinstance(model, Model):
             raise QueryError(f"an engine takes a model, such as bayesat.load(path), not {model!r}")
         if solver not in SOLVERS:
             raise QueryError(f"there is no solver {solver!r}; choose from {', '.join(SOLVERS)}")
+        if not isinstance(executor, Executor | None):
+            raise QueryError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
         self._model, self._solver = model, solver
         self._limits = (
             math.ceil(min(_positive("threads", threads) or math.inf, default_threads())),
             _positive("memory_limit", memory_limit) or default_memory_limit(),
             _positive("time_limit", time_limit) or math.inf,
+            executor,
         )
 
     @property
@@ -68,7 +77,8 @@ class Engine:
         findings, budget = resolve(self._model, evidence), self._budget()
         chosen = self._chosen(variables)
         count = self._counter.count_exactly if exact else self._counter.count
-        total, cells = count(findings, list(chosen.values()), budget)
+        with _Bounded(self._model, findings, budget):
+            total, cells = count(findings, list(chosen.values()), budget)
         if total == (0 if exact else -math.inf):
             raise self._impossible(findings, budget)
         return Marginals(self._model, chosen, np.empty(0) if cells is None else cells)
@@ -81,11 +91,13 @@ class Engine:
         if not all(map(is_event, asked.values())):
             raise QueryError("an event names states or sets of states; a likelihood is evidence")
         both, budget = conjoin(self._model, asked, findings), self._budget()
-        if exact:
-            if total := self._counter.count_exactly(findings, (), budget)[0]:
-                return self._counter.count_exactly(both, (), budget)[0] / total
-        elif (log_total := self._counter.count(findings, (), budget)[0]) > -math.inf:
-            return Weight.from_log(min(0.0, self._counter.count(both, (), budget)[0] - log_total))
+        counter = self._counter
+        with _Bounded(self._model, findings, budget):
+            if exact:
+                if total := counter.count_exactly(findings, (), budget)[0]:
+                    return counter.count_exactly(both, (), budget)[0] / total
+            elif (log_total := counter.count(findings, (), budget)[0]) > -math.inf:
+                return Weight.from_log(min(0.0, counter.count(both, (), budget)[0] - log_total))
         raise self._impossible(findings, budget)
 
     def joint(
@@ -96,7 +108,8 @@ class Engine:
         chosen = list(self._chosen(variables).values())
         if not 0 < len(chosen) <= MAX_SCOPE:
             raise QueryError(f"a joint table takes from 1 to {MAX_SCOPE} variables")
-        entries = joint_table(self._counter, chosen, findings, budget, exact)
+        with _Bounded(self._model, findings, budget):
+            entries = joint_table(self._counter, chosen, findings, budget, exact)
         if entries is None:
             raise self._impossible(findings, budget)
         return JointTable(self._model, chosen, entries)
@@ -105,14 +118,23 @@ class Engine:
         self, evidence: Evidence | None = None, *, exact: bool = False
     ) -> Weight | Fraction:
         """The total weight of the assignments under the evidence: Pr(e), or Z(e) for a field."""
-        if exact:
-            findings = resolve(self._model, evidence)
-            return self._counter.count_exactly(findings, (), self._budget())[0]
-        return Weight.from_log(self.log_partition(evidence))
+        if not exact:
+            return Weight.from_log(self.log_partition(evidence))
+        findings, budget = resolve(self._model, evidence), self._budget()
+        with _Bounded(self._model, findings, budget):
+            return self._counter.count_exactly(findings, (), budget)[0]
 
     def log_partition(self, evidence: Evidence | None = None) -> float:
         """The natural log of `partition`; -inf if the evidence is impossible."""
-        return self._counter.count(resolve(self._model, evidence), (), self._budget())[0]
+        findings, budget = resolve(self._model, evidence), self._budget()
+        with _Bounded(self._model, findings, budget):
+            return self._counter.count(findings, (), budget)[0]
+
+    def log_partition_bounds(self, evidence: Evidence | None = None) -> "Bounds":
+        """Guaranteed `.lower` and `.upper` bounds, tightened up to the time limit, or for 5 s."""
+        from bayesat.routes.bounding import bounds_for
+
+        return bounds_for(self._model, resolve(self._model, evidence), self._budget())
 
     def mpe(self, evidence: Evidence | None = None) -> Explanation:
         """The most probable joint state of all the variables that the evidence does not fix."""
@@ -210,6 +232,24 @@ class Engine:
         return impossible(self._model, findings, budget, place)
 
 
+class _Bounded(NamedTuple):
+    """Around a count: if it exceeds a limit, the error gets bounds."""
+
+    model: Model
+    findings: Findings
+    budget: Budget
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, LimitExceeded):
+            from bayesat.routes.bounding import with_bounds
+
+            traceback.clear_frames(error.__traceback__)  # they hold the count's memory
+            raise with_bounds(error, *self) from None
+
+
 def counter_for(model: Model, solver: str) -> Counter:
     """Imports only the solver that is asked for."""
     if solver == "enumerate":
@@ -218,7 +258,7 @@ def counter_for(model: Model, solver: str) -> Counter:
         return EnumeratingCounter(model)
     from bayesat.routes.circuits import CircuitCounter
 
-    return CircuitCounter(model, "sdd" if solver == "auto" else solver)
+    return CircuitCounter(model, solver)
 
 
 def _positive(option: str, value: float | None) -> float | None:

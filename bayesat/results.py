@@ -165,15 +165,26 @@ class Plan:
     """The route that all marginals would take, and its cost."""
 
     solver: str
-    width: int
+    """The rest describes elimination, which search is tried ahead of."""
+    width: int | None
+    """None if the model is too wide to find out."""
     entries: float
     """Table entries (or assignments) that one pass visits."""
     needed_bytes: float
     fits: bool
+    slices: int = 1
+    seconds: float | None = None
+    """A rough estimate, for one core."""
 
     def __repr__(self) -> str:
-        memory = format_bytes(self.needed_bytes) + ("" if self.fits else " (past the limit)")
+        if self.width is None:
+            return table(("solver", self.solver), [("width", "too large to measure")])
+        memory = format_bytes(self.needed_bytes) + ("" if self.fits else " (past the limits)")
         rows = [("width", self.width), ("entries", f"{self.entries:.3g}"), ("memory", memory)]
+        if self.slices > 1:
+            rows.append(("slices", self.slices))
+        if self.seconds is not None and self.seconds >= 0.1:
+            rows.append(("time", f"about {self.seconds:.2g} s of one core"))
         return table(("solver", self.solver), rows)
 
 

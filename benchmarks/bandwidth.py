@@ -21,7 +21,10 @@ WIDE = ("Grids_15", "DBN_11", "CSP_11", "Promedus_14", "linkage_14", "linkage_11
 
 def streaming() -> Steps:
     left, right, total = (np.ones(1 << 25) for _ in range(3))
-    yield "bytes per second", 3 * total.nbytes / median_of(lambda: timed(np.add, left, right, total)[0])
+    yield (
+        "bytes per second",
+        3 * total.nbytes / median_of(lambda: timed(np.add, left, right, total)[0]),
+    )
 
 
 def upward_pass(path) -> Steps:

@@ -9,13 +9,10 @@ import contextlib
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 
 from bayesat.encoders.budget import Budget
-from bayesat.encoders.elimination import EliminationTree, elimination_tree
-from bayesat.encoders.ordering import find_order
 from bayesat.encoders.simplify import Simplified, simplify
 from bayesat.models.arrays import Flags, Floats, Numbers
 from bayesat.models.errors import LimitExceeded
@@ -24,33 +21,21 @@ from bayesat.models.graph import FactorGraph
 from bayesat.models.model import Model
 from bayesat.results import Plan
 from bayesat.routes.counter import Batch, Counter
-from bayesat.solvers.circuit.dense import dense_circuit
-from bayesat.solvers.circuit.evaluator import Evaluator
-from bayesat.solvers.circuit.exact import count_exactly
-from bayesat.solvers.circuit.layers import Circuit
-from bayesat.solvers.circuit.merge import merged
+from bayesat.routes.single import (
+    PYSDD_PRICE,
+    Price,
+    circuit_for,
+    count_once,
+    count_once_exactly,
+    plan_once,
+    tree_for,
+)
+from bayesat.solvers.circuit.evaluator import Evaluator, bytes_of, schedule_for
 from bayesat.solvers.circuit.rows import Rows, count_rows
 
-_PASSES_WHEN_COMPILED = 20
-_SECONDS_PER_UNIT = 2e-9
-
-
-class Price(NamedTuple):
-    """A cost, in units of one dense element evaluated up and down."""
-
-    fixed: float
-    per_layer: float
-    per_element: float
-
-    def of(self, elements: Numbers) -> float:
-        return (
-            self.fixed + self.per_layer * len(elements) + self.per_element * float(elements.sum())
-        )
-
-
-_EVALUATING = Price(3e3, 100, 1)
-_ONE_QUERY = {"sdd": Price(8e4, 400, 1.5), "pysdd": Price(1e8, 1e5, 1e3)}
-_COMPILING = {"sdd": Price(1e5, 4e3, 8), "pysdd": _ONE_QUERY["pysdd"]}
+_PASSES_WHEN_COMPILED = 60
+_EVALUATING = Price(6e-6, 2e-7, 2e-9)
+_MERGING = Price(2e-4, 8e-6, 1.6e-8)
 
 
 class CircuitCounter(Counter):
@@ -58,24 +43,23 @@ class CircuitCounter(Counter):
         super().__init__(model)
         self._solver = solver
         self._compiled: Evaluator | None = None
-        self._compiled_cost = math.inf  # of one query
-        self._next_attempt = 0.0  # the stake at which to think of compiling
-        self._queries, self._spent = 0, 0.0  # on circuits for one query
+        self._next_attempt = math.inf if solver == "search" else 0.0  # the stake that prompts one
+        self._queries, self._spent = 0, 0.0  # on circuits for one query, in estimated seconds
 
     def count(
         self, findings: Findings, wanted: Sequence[int], budget: Budget
     ) -> tuple[float, Numbers | None]:
         weights = likelihoods(self.model, findings)
-        if compiled := self._compiled_if_cheaper():
+        if compiled := self._compiled:
             return compiled.count(weights, budget, bool(wanted))
         simple = self._simplified(self.model.graph, weights > 0, findings, wanted)
         if simple is None:
             return -math.inf, None
-        tree = _tree(simple.graph, budget)
-        evaluator = Evaluator(self._circuit(simple.graph, tree, budget), simple.graph.weights)
-        log_total, marginals = evaluator.count(weights[simple.cells], budget, bool(wanted))
+        (log_total, marginals), seconds = count_once(
+            simple.graph, weights[simple.cells], self._solver, budget, bool(wanted)
+        )
         self._queries += 1
-        self._spent += _ONE_QUERY[self._solver].of(tree.entries) + len(self.model.graph.weights)
+        self._spent += seconds + 2e-9 * len(self.model.graph.weights)
         self._compile_if_it_pays(0, budget)  # after the answer, which it must not cost
         return log_total, None if marginals is None else simple.restore_marginals(marginals)
 
@@ -86,16 +70,13 @@ class CircuitCounter(Counter):
         simple = self._simplified(exact.graph, weights.astype(bool), findings, wanted)
         if simple is None:
             return Fraction(), None
-        graph = simple.graph
-        tree = _tree(graph, budget, passes=100)
-        circuit = self._circuit(graph, tree, budget, merge=tree.entries.sum() > 1e5)
-        entries = exact.fractions(graph.weights)
-        total, found = count_exactly(circuit, entries, weights[simple.cells], budget, bool(wanted))
+        exact, cells = exact._replace(graph=simple.graph), weights[simple.cells]
+        total, found = count_once_exactly(exact, cells, self._solver, budget, bool(wanted))
         return total, None if found is None else simple.restore_marginals(found) + Fraction()
 
     def count_rows(self, batch: Batch, budget: Budget) -> tuple[Floats, Floats]:
         rows, complete = batch.states.shape[1], batch.complete_rows(self.model)
-        if self._solver == "sdd" and not (batch.wanted or batch.findings) and complete.any():
+        if self._solver == "auto" and not (batch.wanted or batch.findings) and complete.any():
             log_totals = np.empty(rows)  # a complete row leaves nothing to sum
             states = batch.states[batch.variables.argsort()].compress(complete, axis=1)
             log_totals[complete] = self.model.graph.log_weights(states)
@@ -105,7 +86,7 @@ class CircuitCounter(Counter):
         if rows > 1 and not self._queries and self._compiled is None:
             self.count(batch.row(self.model, 0), batch.wanted, budget)  # to learn its price
         self._compile_if_it_pays(rows, budget)
-        compiled = self._compiled_if_cheaper()
+        compiled = self._compiled
         if compiled is None or rows == 0:
             return super().count_rows(batch, budget)
         cells, weights = self.model.cells(batch.wanted), likelihoods(self.model, batch.findings)
@@ -114,21 +95,14 @@ class CircuitCounter(Counter):
         return answers
 
     def compile(self, budget: Budget) -> None:
-        self._compile(budget, _PASSES_WHEN_COMPILED)
-        self._queries, self._spent = 0, 0.0  # a circuit that was asked for is used
+        if self._solver != "search":
+            self._compiled = self._compile(budget, _PASSES_WHEN_COMPILED)
 
     def plan(self, findings: Findings, budget: Budget) -> Plan:
         simple = simplify(self.model.graph, likelihoods(self.model, findings) > 0)
         if simple is None:
-            return Plan(self._solver, 0, 0, 0, fits=True)
-        tree = _tree(simple.graph, budget)
-        needed = _bytes_needed(tree, self._solver)
-        entries = float(tree.entries.sum())
-        return Plan(self._solver, tree.width, entries, needed, needed <= budget.memory_limit)
-
-    def _compiled_if_cheaper(self) -> Evaluator | None:
-        dearer = self._queries and self._compiled_cost * self._queries > self._spent
-        return None if dearer else self._compiled
+            return Plan("propagation", 0, 0, 0, fits=True)
+        return plan_once(simple.graph, self._solver, budget)
 
     def _compile_if_it_pays(self, coming: int, budget: Budget) -> None:
         """A failure is no error: it only puts the next attempt off."""
@@ -140,43 +114,24 @@ class CircuitCounter(Counter):
         self._next_attempt = 4 * stake
         with contextlib.suppress(LimitExceeded):
             spare = budget.within(budget.seconds_left / 2)
-            cost = _COMPILING[self._solver].of(_tree(self.model.graph, spare, passes=0).entries)
+            price = PYSDD_PRICE if self._solver == "pysdd" else _MERGING
+            cost = price.of(tree_for(self.model.graph, spare, passes=0).entries)
             if stake < cost:
                 self._next_attempt = cost
-            elif cost * _SECONDS_PER_UNIT < spare.seconds_left:
-                self._compile(spare, max(coming, _PASSES_WHEN_COMPILED))
+            elif cost < spare.seconds_left:
+                compiled = self._compile(spare, max(coming, _PASSES_WHEN_COMPILED))
+                if _EVALUATING.of(compiled.circuit.element_count) * self._queries < self._spent:
+                    self._compiled = compiled
+                self._next_attempt = math.inf
 
-    def _compile(self, budget: Budget, passes: int) -> None:
+    def _compile(self, budget: Budget, passes: int) -> Evaluator:
         graph = self.model.graph
-        circuit = self._circuit(graph, _tree(graph, budget, passes), budget, merge=True)
-        self._compiled = Evaluator(circuit, graph.weights)
-        self._compiled_cost = _EVALUATING.of(circuit.element_count)
+        tree = tree_for(graph, budget, passes)
+        circuit = circuit_for(graph, tree, self._solver, budget, merge=True)
+        budget.check_memory(bytes_of(circuit, schedule_for(circuit, True, budget)), "the circuit")
+        return Evaluator(circuit, graph.weights)
 
     def _simplified(
         self, graph: FactorGraph, possible: Flags, findings: Findings, wanted: Sequence[int]
     ) -> Simplified | None:
         return simplify(graph, possible, self.model.barren([*findings, *wanted]))
-
-    def _circuit(
-        self, graph: FactorGraph, tree: EliminationTree, budget: Budget, merge: bool = False
-    ) -> Circuit:
-        # Zeros can make PySDD's circuit far smaller than the tree's tables.
-        if self._solver == "sdd" or graph.weights.all():
-            needed = _bytes_needed(tree, self._solver)
-            budget.check_memory(needed, f"a circuit of width {tree.width}")
-        if self._solver == "pysdd":
-            from bayesat.solvers.pysdd import compile_with_pysdd
-
-            return compile_with_pysdd(graph, tree, budget)
-        circuit = dense_circuit(graph, tree)
-        return merged(circuit, graph.weights, budget) if merge else circuit
-
-
-def _tree(graph: FactorGraph, budget: Budget, passes: float = 1) -> EliminationTree:
-    return elimination_tree(graph, find_order(graph, budget, passes))
-
-
-def _bytes_needed(tree: EliminationTree, solver: str) -> float:
-    """A value and a flow for every node; or an interpreter, and an SDD node for every context."""
-    nodes = float(tree.sizes.sum())
-    return 16 * nodes if solver == "sdd" else 4e7 + 200 * nodes

@@ -1,22 +1,23 @@
 """Weighted counts and all marginals of a circuit, for one set of evidence at a time."""
 
-import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesat.encoders.budget import Budget
-from bayesat.models.arrays import Floats, Numbers, starts
-from bayesat.solvers.circuit.dense import BLOCK, SHORTEST_RUN
+from bayesat.models.arrays import Floats, Numbers
 from bayesat.solvers.circuit.lanes import LogSum, Semiring, SumProduct
 from bayesat.solvers.circuit.layers import Circuit
+from bayesat.solvers.circuit.passes import Schedule, run_passes
 from bayesat.solvers.circuit.scaling import scale_tables
-from bayesat.solvers.circuit.sweeps import sweep
+from bayesat.solvers.circuit.storage import Storage, plan_storage
 from bayesat.solvers.circuit.workspace import Workspace
 
 SUM_PRODUCT, LOG_SUM = SumProduct(), LogSum()
-_ELEMENTS_PER_CALL = 1 << 23  # between looks at the clock, and chances for Ctrl-C
+
+_USABLE = 0.9  # of the memory limit; the allocator rounds up to whole huge pages
+_BYTES_PER_ENTRY = 32  # a table as simplified, as scaled, and in logarithms
 
 
 class Count(NamedTuple):
@@ -25,9 +26,22 @@ class Count(NamedTuple):
     """The posterior of every indicator cell, if it was asked for and the total is positive."""
 
 
+def schedule_for(circuit: Circuit, descend: bool, budget: Budget) -> Schedule:
+    """The quickest that fits the memory limit, or else the smallest."""
+    room = budget.memory_limit - _bytes_with_tables(circuit, 0)
+    schedule = Schedule.of(circuit, plan_storage(circuit, descend, _USABLE * room), budget.threads)
+    if schedule.spare_cells and schedule.storage.bytes > _USABLE * room:
+        return Schedule.of(circuit, plan_storage(circuit, descend, 0), budget.threads)
+    return schedule
+
+
+def bytes_of(circuit: Circuit, schedule: Schedule) -> float:
+    return _bytes_with_tables(circuit, schedule.storage.bytes)
+
+
 def bytes_needed(circuit: Circuit, lanes: int = 1) -> float:
-    """For the values and flows of one workspace."""
-    return 16.0 * lanes * float(circuit.size[circuit.factor_count :].sum(dtype=float))
+    """For one workspace that keeps every value."""
+    return lanes * plan_storage(circuit, True, math.inf).bytes
 
 
 class Evaluator:
@@ -35,85 +49,57 @@ class Evaluator:
 
     def __init__(self, circuit: Circuit, weights: Floats) -> None:
         self.circuit, self.weights = circuit, weights
-        factors = circuit.factor_count
-        self._table_start = starts(circuit.size[:factors])
-        self._cell_start = starts(circuit.size[factors:])
-        self.cell_count = int(self._cell_start[circuit.variable_count])
         self._tables, self.shift, self._bounds = scale_tables(circuit, weights)
-        self._stages = _stages(circuit)
-        self._idle: list[Workspace] = []
+        self._idle: list[tuple[Schedule, Workspace]] = []
 
-    def count(self, likelihoods: Floats, budget: Budget, marginals: bool = True) -> Count:
+    def __reduce__(self) -> tuple[type, tuple[Circuit, Floats]]:
+        return Evaluator, (self.circuit, self.weights)
+
+    def count(
+        self,
+        likelihoods: Floats,
+        budget: Budget,
+        marginals: bool = True,
+        schedule: Schedule | None = None,
+    ) -> Count:
         """In plain arithmetic if its range is certain to suffice, and otherwise in logarithms."""
-        try:
-            space = self._idle.pop()
-        except IndexError:
-            budget.check_memory(bytes_needed(self.circuit), "the circuit")
-            space = self.workspace(SUM_PRODUCT)
-        space.values[: self.cell_count] = likelihoods
-        if not self.ascend(SUM_PRODUCT, space, budget):
-            del space
-            return self._count_in_logs(likelihoods, budget, marginals)
-        root, posterior = space.values.item(-2), None
-        log_total = _log(root) + (space.shifts.item(-1) + self.shift) * math.log(2)
-        if marginals and root:
-            self.descend(SUM_PRODUCT, space, budget)
-            posterior = space.flows[: self.cell_count].copy()
-        self._idle.append(space)
+        circuit, cells = self.circuit, len(likelihoods)
+        schedule, space = self._take(marginals, budget, schedule)
+        space.values[:cells] = likelihoods
+        if root := run_passes(SUM_PRODUCT, circuit, schedule, space, budget, marginals):
+            log_total = _log(root[0]) + (root[1] + self.shift) * math.log(2)
+            posterior = space.flows[:cells].copy() if marginals and root[0] else None
+        else:
+            in_logs = space._replace(tables=logs(self.weights), scales=np.zeros_like(space.scales))
+            space.values[:cells] = logs(likelihoods)
+            root = run_passes(LOG_SUM, circuit, schedule, in_logs, budget, marginals)
+            log_total = root[0] if root else math.nan
+            posterior = np.exp(space.flows[:cells]) if marginals and log_total > -math.inf else None
+        self._idle.append((schedule, space))
         return Count(log_total, posterior)
 
-    def workspace(self, semiring: Semiring, lanes: int = 1) -> Workspace:
-        """Indicators come first in its values and flows, and the root comes last but one."""
-        circuit = self.circuit
+    def workspace(
+        self, semiring: Semiring, lanes: int = 1, storage: Storage | None = None
+    ) -> Workspace:
+        """By default, one that keeps every value."""
+        storage = storage or plan_storage(self.circuit, True, math.inf)
+        tables = self._tables if isinstance(semiring, SumProduct) else logs(self.weights)
+        return Workspace.of(self.circuit, storage, tables, self._bounds, semiring.one, lanes)
 
-        def cells(count: int) -> Floats:
-            return np.empty(count) if lanes == 1 else _aligned(count, lanes)
-
-        at = np.concatenate((self._table_start[:-1], self._cell_start[:-1]))
-        ports = int((circuit.port_start[1:] - circuit.port_start[:-1]).max())
-        widest = SHORTEST_RUN * int(circuit.extents.max(initial=0))
-        longest = min(max(BLOCK, widest), int(circuit.element_count.max()) + 2)
-        scales, shifts = cells(len(at)), cells(len(at))
-        scales.fill(semiring.one)
-        shifts.fill(0)
-        return Workspace(
-            tables=self._tables if isinstance(semiring, SumProduct) else logs(self.weights),
-            values=cells(self._cell_start[-1] + 1),
-            flows=cells(self._cell_start[-1] + 1),
-            value_at=at,
-            flow_at=at,
-            bounds=self._bounds.copy(),
-            scales=scales,
-            shifts=shifts,
-            block=cells(longest),
-            offsets=np.empty(ports * longest, np.int32),
-            ports=np.empty((ports, 4), np.int64),
-            digits=np.empty(len(circuit.extents), np.int64),
-        )
-
-    def ascend(self, semiring: Semiring, space: Workspace, budget: Budget) -> bool:
-        """Compute every node from the indicators. False if the range of a double gave out."""
-        for first, end in self._stages:
-            budget.check_time()
-            if not sweep(semiring, self.circuit, space, first, end, True):
-                return False
-        return True
-
-    def descend(self, semiring: Semiring, space: Workspace, budget: Budget) -> None:
-        """Compute every flow from the values."""
-        for first, end in reversed(self._stages):
-            budget.check_time()
-            sweep(semiring, self.circuit, space, first, end, False)
-
-    def _count_in_logs(self, likelihoods: Floats, budget: Budget, marginals: bool) -> Count:
-        space = self.workspace(LOG_SUM)
-        space.values[: self.cell_count] = logs(likelihoods)
-        self.ascend(LOG_SUM, space, budget)
-        log_total = space.values.item(-2)
-        if not marginals or log_total == -math.inf:
-            return Count(log_total, None)
-        self.descend(LOG_SUM, space, budget)
-        return Count(log_total, np.exp(space.flows[: self.cell_count]))
+    def _take(
+        self, descend: bool, budget: Budget, schedule: Schedule | None
+    ) -> tuple[Schedule, Workspace]:
+        """An idle workspace if it will do, and otherwise a new one in its place."""
+        try:
+            idle = self._idle.pop()
+            if idle[0].threads == budget.threads and (len(idle[1].flows) or not descend):
+                return idle
+            del idle
+        except IndexError:
+            pass
+        schedule = schedule or schedule_for(self.circuit, descend, budget)
+        budget.check_memory(bytes_of(self.circuit, schedule), "the circuit")
+        return schedule, self.workspace(SUM_PRODUCT, 1, schedule.storage)
 
 
 def logs(weights: Floats) -> Floats:
@@ -125,14 +111,6 @@ def _log(weight: float) -> float:
     return math.log(weight) if weight else -math.inf
 
 
-def _aligned(count: int, lanes: int) -> Floats:
-    """Cells that do not straddle cache lines."""
-    raw = np.empty(count * lanes + 8)
-    skip = -raw.ctypes.data % 64 // 8
-    return raw[skip : skip + count * lanes].reshape(count, lanes)
-
-
-def _stages(circuit: Circuit) -> list[tuple[int, int]]:
-    calls = circuit.element_count.cumsum() // _ELEMENTS_PER_CALL
-    cuts = (np.flatnonzero(calls[1:] != calls[:-1]) + 1).tolist() if calls[-1] else []
-    return list(itertools.pairwise([0, *cuts, circuit.layer_count]))
+def _bytes_with_tables(circuit: Circuit, storage_bytes: float) -> float:
+    tables = _BYTES_PER_ENTRY * int(circuit.size[: circuit.factor_count].sum())
+    return tables + circuit.cells.nbytes + storage_bytes / _USABLE

@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -24,6 +25,10 @@ class SumProduct(NamedTuple):
     zero: float = 0.0
     one: float = 1.0
 
+    @property
+    def plus(self) -> np.ufunc:
+        return np.add
+
 
 class LogSum(NamedTuple):
     """The same on logarithms: many times slower, and of any range. One lane only."""
@@ -31,12 +36,20 @@ class LogSum(NamedTuple):
     zero: float = -math.inf
     one: float = 0.0
 
+    @property
+    def plus(self) -> np.ufunc:
+        return np.logaddexp
+
 
 class MaxSum(NamedTuple):
     """Max-product, on logarithms."""
 
     zero: float = -math.inf
     one: float = 0.0
+
+    @property
+    def plus(self) -> np.ufunc:
+        return np.maximum
 
 
 Semiring: TypeAlias = SumProduct | LogSum | MaxSum

@@ -14,9 +14,11 @@ from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Codes, Flags, Floats, Ints
 from bayesat.models.jit import inner_loop, kernel
 from bayesat.solvers.circuit.dense import BLOCK
-from bayesat.solvers.circuit.evaluator import Evaluator, bytes_needed
+from bayesat.solvers.circuit.evaluator import Evaluator, bytes_of
 from bayesat.solvers.circuit.lanes import MaxSum
 from bayesat.solvers.circuit.layers import Circuit, DenseLayer, ListedLayer, listed_circuit
+from bayesat.solvers.circuit.passes import Schedule, run_passes
+from bayesat.solvers.circuit.storage import plain_storage
 
 _MOST_LISTED = 1 << 27  # elements of one layer, so that its lists take 32-bit numbers
 
@@ -69,15 +71,17 @@ def merged(circuit: Circuit, weights: Floats, budget: Budget) -> Circuit:
 
 def _reached(circuit: Circuit, weights: Floats, budget: Budget) -> Flags:
     """For the cells after the tables: whether an assignment of positive weight passes through."""
+    cells = int(circuit.size[circuit.factor_count :].sum())
+    budget.check_memory(5 * cells, "merging the circuit")
     if weights.all():
-        return np.ones(int(circuit.size[circuit.factor_count :].sum()), bool)
-    budget.check_memory(bytes_needed(circuit), "the circuit")
-    evaluator, semiring = Evaluator(circuit, np.sign(weights)), MaxSum()
-    space = evaluator.workspace(semiring)
-    space.values[: evaluator.cell_count] = semiring.one
-    evaluator.ascend(semiring, space, budget)
-    evaluator.descend(semiring, space, budget)
-    return space.flows[:-1] > -math.inf
+        return np.ones(cells, bool)
+    schedule, semiring = Schedule.of(circuit, plain_storage(circuit), budget.threads), MaxSum()
+    budget.check_memory(bytes_of(circuit, schedule), "merging the circuit")
+    space = Evaluator(circuit, np.sign(weights)).workspace(semiring, 1, schedule.storage)
+    space.values[: space.value_at[circuit.leaf_count]] = semiring.one
+    if run_passes(semiring, circuit, schedule, space, budget, descend=True) == (-math.inf, 0):
+        return np.zeros(cells, bool)
+    return space.flows[:cells] > -math.inf
 
 
 @kernel

@@ -1,0 +1,197 @@
+"""Counting within a memory limit, by conditioning on a few variables and adding up the slices.
+
+Variables are chosen greedily, by the memory that they save for the work that they repeat (Gray and
+Kourtis 2021). Each slice is simplified anew, so zeros can shrink it or rule it out. Slices are also
+the tasks that an executor gets.
+"""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesat.encoders.budget import Budget, format_bytes
+from bayesat.encoders.elimination import EliminationTree, elimination_tree
+from bayesat.encoders.progress import Progress
+from bayesat.encoders.simplify import simplify
+from bayesat.models.arrays import Flags, Floats, Ints, starts
+from bayesat.models.errors import LimitExceeded
+from bayesat.models.graph import FactorGraph
+from bayesat.solvers.circuit.dense import dense_circuit
+from bayesat.solvers.circuit.evaluator import Count, Evaluator, bytes_of, schedule_for
+from bayesat.solvers.circuit.layers import Circuit
+from bayesat.solvers.circuit.passes import Schedule
+
+SECONDS_PER_ENTRY = 0.5e-9
+"""Of an upward pass on one thread."""
+PASSES_FOR_MARGINALS = 3
+PATIENCE_SECONDS = 3600.0
+"""With no time limit, a count that is estimated to take longer is refused."""
+
+_LUCK = 10  # zeros can make a count this much quicker than its estimate
+_MOST_ENTRIES = 2.0**56  # of a circuit that is laid out; its cells must have numbers
+_CLUSTER_CORES = 64  # an executor does not say how many it has
+_TASK_SECONDS = 0.5
+_TASK_OVERHEAD = 1.5  # the work that slicing may repeat merely to make tasks
+
+
+class Slicing(NamedTuple):
+    """Variables to condition on, and what one slice takes at most."""
+
+    variables: tuple[int, ...]
+    count: float
+    tree: EliminationTree
+    circuit: Circuit | None
+    schedule: Schedule | None
+    bytes: float
+    seconds: float
+    """For all the slices, on one thread."""
+
+    def is_in_reach(self, budget: Budget) -> bool:
+        seconds = self.seconds / (budget.threads if budget.executor is None else _CLUSTER_CORES)
+        if budget.time_limit == math.inf:
+            return seconds <= PATIENCE_SECONDS
+        return seconds <= _LUCK * budget.time_limit
+
+
+def plan_slices(
+    graph: FactorGraph, order: Ints, marginals: bool, budget: Budget
+) -> tuple[Slicing, Slicing]:
+    """The whole count, and the slicing to use. The latter may not fit, or be out of reach."""
+    whole = slicing = _sliced(graph, order, (), marginals, budget)
+    while slicing.is_in_reach(budget):
+        fits = slicing.bytes <= budget.memory_limit
+        if fits and (budget.executor is None or slicing.seconds < _TASK_SECONDS * slicing.count):
+            break
+        budget.check_time()
+        variable = _best_to_slice(graph.cardinality, slicing.tree)
+        if variable is None:
+            break
+        finer = _sliced(graph, order, (*slicing.variables, variable), marginals, budget)
+        if fits and finer.seconds > _TASK_OVERHEAD * whole.seconds:
+            break
+        slicing = finer
+    return whole, slicing
+
+
+def refusal(whole: Slicing, slicing: Slicing, budget: Budget) -> LimitExceeded | None:
+    """Why the plan will not do, if it will not."""
+    if slicing.is_in_reach(budget) and slicing.bytes <= budget.memory_limit:
+        return None
+    need = f"a circuit of width {whole.tree.width} needs about {format_bytes(whole.bytes)}"
+    need += f" and {whole.seconds:.2g} s of one core"
+    if whole.is_in_reach(budget):
+        cause = (
+            f"slices that fit the memory limit of {format_bytes(budget.memory_limit)} are too many"
+        )
+    elif budget.time_limit < math.inf:
+        cause = f"the time limit is {budget.time_limit:g} s"
+    else:
+        cause = "a count of over an hour starts only under a time limit that allows it"
+    return LimitExceeded(f"{need}, and {cause}", whole.bytes)
+
+
+def count_in_slices(
+    graph: FactorGraph,
+    order: Ints,
+    slicing: Slicing,
+    likelihoods: Floats,
+    budget: Budget,
+    marginals: bool,
+) -> Count:
+    """Carry out a plan that was not refused."""
+    if slicing.circuit and not slicing.variables:
+        evaluator = Evaluator(slicing.circuit, graph.weights)
+        return evaluator.count(likelihoods, budget, marginals, slicing.schedule)
+
+    from bayesat.solvers.tasks import run_tasks
+
+    job = _Job(graph, order, slicing.variables, likelihoods, marginals)
+    assignments = itertools.product(*map(range, graph.cardinality[list(slicing.variables)]))
+    # The sums so far are `total` and `weighted`, each times exp(log_scale).
+    log_scale, total, weighted = -math.inf, 0.0, np.zeros(len(likelihoods))
+    with Progress("Counting slices", slicing.count) as progress:
+        for log, posterior in run_tasks(_count_slice, job, assignments, budget, slicing.bytes):
+            progress.advance()
+            if log > -math.inf:
+                higher = max(log, log_scale)
+                old, new = math.exp(log_scale - higher), math.exp(log - higher)
+                log_scale, total = higher, old * total + new
+                if posterior is not None:
+                    weighted = old * weighted + new * posterior
+    if not total:
+        return Count(-math.inf, None)
+    return Count(
+        log_scale + math.log(total), np.minimum(weighted / total, 1) if marginals else None
+    )
+
+
+class _Job(NamedTuple):
+    graph: FactorGraph
+    order: Ints
+    variables: tuple[int, ...]
+    likelihoods: Floats
+    marginals: bool
+
+
+def _count_slice(job: _Job, states: tuple[int, ...], budget: Budget) -> Count:
+    simple = simplify(job.graph, _fixing(job.graph, job.variables, states))
+    if simple is None:
+        return Count(-math.inf, None)
+    whole, slicing = plan_slices(simple.graph, job.order, job.marginals, budget)
+    if slicing.bytes > budget.memory_limit and (error := refusal(whole, slicing, budget)):
+        raise error
+    likelihoods = job.likelihoods[simple.cells]
+    log, found = count_in_slices(
+        simple.graph, job.order, slicing, likelihoods, budget, job.marginals
+    )
+    return Count(log, None if found is None else simple.restore_marginals(found))
+
+
+def _fixing(graph: FactorGraph, variables: tuple[int, ...], states: tuple[int, ...]) -> Flags:
+    first_cell = starts(graph.cardinality)
+    possible = np.ones(first_cell[-1], bool)
+    for variable, state in zip(variables, states, strict=True):
+        possible[first_cell[variable] : first_cell[variable + 1]] = False
+        possible[first_cell[variable] + state] = True
+    return possible
+
+
+def _sliced(
+    graph: FactorGraph, order: Ints, variables: tuple[int, ...], marginals: bool, budget: Budget
+) -> Slicing:
+    count, setting_up = 1.0, 0.0
+    if variables:
+        count = math.prod(float(graph.cardinality[variable]) for variable in variables)
+        setting_up = 3e-4 + 1e-6 * graph.factor_count + 1e-8 * len(graph.weights)
+        first_states = _fixing(graph, variables, (0,) * len(variables))
+        structure = simplify(graph.with_free_parameters(), first_states)
+        assert structure is not None  # it has no zeros
+        graph = structure.graph
+    tree = elimination_tree(graph, order)
+    entries = float(tree.entries.sum())
+    circuit, schedule, needed = None, None, 8 * float(tree.sizes.max())
+    passes = PASSES_FOR_MARGINALS if marginals else 1
+    if entries < _MOST_ENTRIES:
+        circuit = dense_circuit(graph, tree)
+        schedule = schedule_for(circuit, marginals, budget)
+        needed, passes = bytes_of(circuit, schedule), passes + (len(schedule.segments) > 1)
+    seconds = count * (setting_up + passes * entries * SECONDS_PER_ENTRY)
+    return Slicing(variables, count, tree, circuit, schedule, needed, seconds)
+
+
+def _best_to_slice(cardinality: Ints, tree: EliminationTree) -> int | None:
+    """The sum of squared sizes stands in for the peak of memory."""
+    first = tree.scope_start[tree.leaf_count]
+    arity = np.diff(tree.scope_start[tree.leaf_count :])
+
+    def share(amounts: Floats) -> Floats:
+        """Of each variable: the part of the amounts that lies in steps whose scope holds it."""
+        parts = np.repeat(amounts / amounts.sum(), arity)
+        return np.minimum(np.bincount(tree.scope_variables[first:], parts, len(cardinality)), 1)
+
+    memory, work = share(tree.sizes**2), share(tree.entries)
+    saved = -np.log(1 - memory + memory / cardinality**2.0)
+    merit = saved / (np.log(work + (1 - work) * cardinality) + 0.02)
+    return int(merit.argmax()) if len(merit) and merit.max() > 1e-9 else None
