@@ -20,7 +20,8 @@ def run(args: Namespace) -> None:
 
     model = options.model_of(args)
     evidence = options.evidence_of(args, model)
-    plan = options.engine_of(args, model).plan(evidence)
+    with options.engine_of(args, model) as engine:
+        plan = engine.plan(evidence)
     is_network = isinstance(model, bayesat.BayesianNetwork)
     size = {
         "kind": "Bayesian network" if is_network else "Markov random field",

@@ -22,11 +22,12 @@ def run(args: Namespace) -> None:
     evidence, variables = options.evidence_of(args, model), options.variables_of(args, model)
     if args.joint and not variables:
         raise QueryError("--joint needs variables: name them with -v or --query-file")
-    engine = options.engine_of(args, model)
     if args.joint and variables:
-        joint = engine.joint(variables, evidence, exact=args.exact)
+        with options.engine_of(args, model) as engine:
+            joint = engine.joint(variables, evidence, exact=args.exact)
         rows = ({"states": states, "probability": p} for states, p in joint.items())
         report(args, lambda: str(joint), lambda: {"variables": joint.variables, "rows": [*rows]})
     else:
-        marginals = engine.marginals(evidence, variables=variables, exact=args.exact)
+        with options.engine_of(args, model) as engine:
+            marginals = engine.marginals(evidence, variables=variables, exact=args.exact)
         report(args, lambda: str(marginals), marginals.to_dict)

@@ -16,5 +16,6 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     model = options.model_of(args)
     evidence = options.evidence_of(args, model)
-    best = options.engine_of(args, model).mpe(evidence)
+    with options.engine_of(args, model) as engine:
+        best = engine.mpe(evidence)
     report(args, lambda: str(best), best.to_dict)

@@ -5,10 +5,13 @@ from __future__ import annotations
 import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bayesat
+from bayesat.cli.cluster import cluster_at
 from bayesat.cli.findings import parse_findings, parse_labels
 from bayesat.models.errors import FileError, QueryError
 from bayesat.routes import SOLVERS
@@ -89,16 +92,22 @@ def add_engine(parser: ArgumentParser) -> None:
     group.add_argument("--threads", metavar="N", type=int, help="the most threads to use")
     group.add_argument("--time-limit", metavar="SECONDS", type=float, help="give up after this")
     group.add_argument("--memory-limit", metavar="SIZE", type=byte_count, help="as in 8GB or 500MB")
-
-
-def engine_of(args: Namespace, model: Model) -> bayesat.Engine:
-    return bayesat.Engine(
-        model,
-        solver=args.solver,
-        threads=args.threads,
-        time_limit=args.time_limit,
-        memory_limit=args.memory_limit,
+    group.add_argument(
+        "--cluster", metavar="ADDRESS", help="a Dask scheduler, as in tcp://HOST:8786"
     )
+
+
+@contextmanager
+def engine_of(args: Namespace, model: Model) -> Iterator[bayesat.Engine]:
+    with nullcontext() if args.cluster is None else cluster_at(args.cluster) as executor:
+        yield bayesat.Engine(
+            model,
+            solver=args.solver,
+            threads=args.threads,
+            time_limit=args.time_limit,
+            memory_limit=args.memory_limit,
+            executor=executor,
+        )
 
 
 def byte_count(text: str) -> int:

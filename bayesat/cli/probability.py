@@ -6,18 +6,23 @@ With no event, print the probability of the evidence, Pr(e), or for a field its 
 import math
 import sys
 from argparse import ArgumentParser, Namespace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 
 import bayesat
 from bayesat.cli import options
 from bayesat.cli.findings import parse_findings
 from bayesat.cli.output import add_output, report
+from bayesat.models.errors import QueryError
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_model(parser)
     parser.add_argument(
         "event", metavar="NAME=STATE", nargs="*", default=[], help="findings that all hold"
+    )
+    parser.add_argument(
+        "--bounds", action="store_true", help="bounds on the log, for a model too wide to count"
     )
     options.add_exact(parser)
     options.add_evidence(parser)
@@ -28,15 +33,24 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from bayesat.models.entries import log_of
 
+    if args.bounds and (args.event or args.exact):
+        raise QueryError("--bounds is for the evidence alone, and takes no event and no --exact")
     model = options.model_of(args)
     event, evidence = parse_findings(model, args.event), options.evidence_of(args, model)
-    engine = options.engine_of(args, model)
-    if event:
-        label = f"Pr({', '.join(args.event)}{' | e' if evidence else ''})"
-        answer = engine.probability(event, evidence, exact=args.exact)
-    else:
-        label = "Pr(e)" if isinstance(model, bayesat.BayesianNetwork) else "Z(e)"
-        answer = engine.partition(evidence, exact=args.exact)
+    label = "Pr(e)" if isinstance(model, bayesat.BayesianNetwork) else "Z(e)"
+    if args.bounds:
+        with options.engine_of(args, model) as engine:
+            bounds = engine.log_partition_bounds(evidence)
+        lower, upper = _rounded(bounds.lower, ROUND_FLOOR), _rounded(bounds.upper, ROUND_CEILING)
+        report(args, lambda: f"{lower} <= ln {label} <= {upper}", bounds._asdict)
+        return
+
+    with options.engine_of(args, model) as engine:
+        if event:
+            label = f"Pr({', '.join(args.event)}{' | e' if evidence else ''})"
+            answer = engine.probability(event, evidence, exact=args.exact)
+        else:
+            answer = engine.partition(evidence, exact=args.exact)
 
     log = log_of(answer) if isinstance(answer, Fraction) else answer.log
     # A double that underflowed must not pass for an impossible event.
@@ -44,3 +58,8 @@ def run(args: Namespace) -> None:
     text = str(answer) if args.exact else f"{answer:.10g}"
     data = {"value": None if lost else answer, "log": log, "text": text}
     report(args, lambda: f"{label} = {text}\nln {label} = {log:.10g}", lambda: data)
+
+
+def _rounded(bound: float, outwards: str) -> str:
+    """Ten digits that are still a bound."""
+    return f"{float(Context(10, outwards).create_decimal(bound)):.10g}"

@@ -4,9 +4,12 @@ import itertools
 import json
 import math
 import os
+import select
 import signal
+import struct
 import subprocess
 import sys
+import time
 from fractions import Fraction
 from pathlib import Path
 
@@ -19,6 +22,7 @@ from bayesat import BayesianNetwork, Factor, MarkovRandomField, Node, QueryError
 from bayesat.cli.findings import parse_findings
 from bayesat.cli.options import byte_count
 from bayesat.routes import COUNTERS
+from tests.medium import complete_field, log_total_and_marginals
 
 ROOT = Path(__file__).resolve().parents[2]
 NY = ["n", "y"]
@@ -59,12 +63,12 @@ def error(capsys):
     return run
 
 
-def start(*arguments, stdout=subprocess.PIPE, **environment):
+def start(*arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **environment):
     return subprocess.Popen(
         [sys.executable, "-m", "bayesat", *arguments],
         env={**os.environ, "PYTHONPATH": str(ROOT), **environment},
         stdout=stdout,
-        stderr=subprocess.PIPE,
+        stderr=stderr,
     )
 
 
@@ -134,12 +138,12 @@ def test_mpe(answer):
 
 
 def test_info_describes_a_model_that_marginals_refuses(answer, error):
-    pairs = [Factor(pair, [1, 2, 3, 5]) for pair in itertools.combinations(range(40), 2)]
-    bayesat.save(MarkovRandomField(dict.fromkeys(range(40), 2), pairs), "wide.uai")
+    pairs = [Factor(pair, [1, 2, 3, 5]) for pair in itertools.combinations(range(60), 2)]
+    bayesat.save(MarkovRandomField(dict.fromkeys(range(60), 2), pairs), "wide.uai")
     info = answer("info wide.uai --memory-limit 500MB")
-    assert (info["model"]["variables"], info["model"]["table_entries"]) == (40, 4 * 780)
-    assert (info["plan"]["width"], info["plan"]["fits"]) == (39, False)
-    assert "500 MB" in error("marginals wide.uai --memory-limit 500MB")
+    assert (info["model"]["variables"], info["model"]["table_entries"]) == (60, 4 * 1770)
+    assert (info["plan"]["width"], info["plan"]["fits"]) == (59, False)
+    assert "width 59" in error("marginals wide.uai --memory-limit 500MB")
 
 
 @pytest.mark.parametrize("target", ["new.uai", "-o new.bif.gz"])
@@ -297,6 +301,52 @@ def test_ctrl_c_is_quiet():
     with Path("slow.bif").open("w"):  # opens once the command has begun to read
         process.send_signal(signal.SIGINT)
     assert (process.communicate(), process.returncode) == ((b"", b""), 130)
+
+
+@posix
+def test_a_long_count_shows_a_bar_only_on_a_terminal_and_stops_on_ctrl_c():
+    import fcntl
+    import termios
+
+    bayesat.save(complete_field(0, 38), "long.uai")
+    screen, terminal = os.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    arguments = "probability", "long.uai", "--memory-limit=50MB", "--threads=1"
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    piped, watched = start(*arguments), start(*arguments, stderr=terminal)
+    signal.signal(signal.SIGINT, previous)
+    os.close(terminal)
+    try:
+        shown = b""
+        while b"%|" not in shown:
+            assert select.select([screen], [], [], 120)[0]
+            shown += os.read(screen, 1000)
+        time.sleep(1.5)  # by when the other would show its bar too
+        for process in (piped, watched):
+            process.send_signal(signal.SIGINT)
+        assert (piped.communicate(timeout=20), piped.returncode) == ((b"", b""), 130)
+        assert (watched.communicate(timeout=20)[0], watched.returncode) == (b"", 130)
+    finally:
+        piped.kill()
+        watched.kill()
+        os.close(screen)
+
+
+def test_bounds_enclose_the_log_partition_function(answer, text):
+    field = complete_field(0, 12)
+    bayesat.save(field, "field.uai")
+    log_total = log_total_and_marginals(field)[0]
+    bounds = answer("probability field.uai --bounds")
+    assert bounds["lower"] - 1e-12 <= log_total <= bounds["upper"] + 1e-12
+    lower, label, upper = text("probability ab.bif -e B=y --bounds").split(" <= ")
+    assert label == "ln Pr(e)"
+    assert float(lower) < math.log(0.31) < float(upper) < float(lower) + 1e-6
+
+
+@pytest.mark.parametrize("extra", ["A=y", "--exact"])
+def test_bounds_take_no_event_and_no_fractions(extra, capsys):
+    assert cli.run(["probability", "ab.bif", "--bounds", extra]) == 1
+    assert "--bounds is for the evidence alone" in capsys.readouterr().err
 
 
 def test_states_of_a_real_network_need_no_escaping(data, capsys):
