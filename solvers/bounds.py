@@ -1,0 +1,151 @@
+"""Guaranteed bounds on the log partition function, as tight as the time and memory allow.
+
+The tables' extremes give bounds at once. Then rounds of ever larger mini-buckets give upper bounds.
+Each round also gives a lower bound: fix the variables whose buckets were split, at states that look
+good, and what remains is narrow enough to sum exactly.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesat.encoders.budget import Budget
+from bayesat.encoders.indicators import Indicators
+from bayesat.encoders.ordering import find_order
+from bayesat.encoders.simplify import simplify
+from bayesat.models.arrays import Floats, Ints, starts
+from bayesat.models.errors import LimitExceeded
+from bayesat.models.graph import FactorGraph
+from bayesat.solvers.minibuckets import SECONDS_PER_ENTRY, eliminate
+from bayesat.solvers.sat import Oracle, run_search
+
+_FIRST_LIMIT = 64  # entries of a mini-bucket; smaller ones are no quicker
+_MAX_GROWTH = 64
+_MAX_LIMIT = 2**23  # keeps a single numpy call well within 0.2 s
+_SECONDS_PER_TABLE = 1e-5  # the least that a pass takes
+
+
+class Bounds(NamedTuple):
+    """Natural logs, between which the log partition function lies."""
+
+    lower: float
+    upper: float
+
+
+def log_partition_bounds(graph: FactorGraph, likelihoods: Floats, budget: Budget) -> Bounds:
+    """For a simplified graph. A lack of time or memory only leaves the bounds further apart."""
+    graph = graph.with_unary(likelihoods)
+    (lower, upper), slack = _from_extremes(graph), _rounding(graph)
+    with contextlib.suppress(LimitExceeded):
+        for found in _rounds(graph, budget):
+            lower, upper = max(lower, found.lower), min(upper, found.upper)
+            if upper - lower <= slack or upper == -math.inf:
+                break
+    return Bounds(lower - slack, upper + slack)
+
+
+def _from_extremes(graph: FactorGraph) -> Bounds:
+    """Tables over one variable are summed exactly, and each other is its least or largest entry."""
+    first, first_cell = graph.table_start[:-1], starts(graph.cardinality)
+    is_unary = np.diff(graph.scope_start) == 1
+    variables = graph.scope_variables[graph.scope_start[:-1][is_unary]]
+    sizes = graph.cardinality[variables]
+    states = np.arange(sizes.sum()) - np.repeat(starts(sizes)[:-1], sizes)
+    with np.errstate(divide="ignore"):
+        logs = np.log(graph.weights[np.repeat(first[is_unary], sizes) + states])
+        least = np.log(np.minimum.reduceat(graph.weights, first)[~is_unary]).sum()
+        most = np.log(np.maximum.reduceat(graph.weights, first)[~is_unary]).sum()
+    by_cell = np.zeros(first_cell[-1])
+    np.add.at(by_cell, np.repeat(first_cell[variables], sizes) + states, logs)
+    unary = np.logaddexp.reduceat(by_cell, first_cell[:-1]).sum()
+    return Bounds(float(unary + least), float(unary + most))
+
+
+def _rounding(graph: FactorGraph) -> float:
+    """More than rounding can move a bound.
+
+    No step magnifies an absolute error in a log, so errors add up. There are a few steps for each
+    table, axis and state, and each errs by an ulp of a log no larger than all tables' together.
+    """
+    positive, first = np.where(graph.weights > 0, graph.weights, 1), graph.table_start[:-1]
+    largest = np.log(np.maximum.reduceat(positive, first))
+    smallest = np.log(np.minimum.reduceat(positive, first))
+    magnitude = 1 + np.maximum(largest, -smallest).sum() + np.log(graph.cardinality).sum()
+    steps = 1 + graph.factor_count + len(graph.scope_variables) + graph.cardinality.sum()
+    return float(16 * np.finfo(float).eps * steps * magnitude)
+
+
+def _rounds(graph: FactorGraph, budget: Budget) -> Iterator[Bounds]:
+    """Bounds as they are found, until they are exact or LimitExceeded is raised."""
+    tables = graph.factor_count + graph.variable_count
+    if tables * _SECONDS_PER_TABLE + len(graph.weights) * SECONDS_PER_ENTRY > budget.seconds_left:
+        return
+    order, limit = _order(graph, budget), float(_FIRST_LIMIT)
+    while True:
+        before = budget.seconds_left
+        found = eliminate(graph, order, limit, budget)
+        yield Bounds(-math.inf if found.split else found.log_total, found.log_total)
+        lower = _sum_given(graph, order, found.split, found.states, budget)
+        if lower == -math.inf:
+            with contextlib.suppress(LimitExceeded):
+                states = _possible_near(graph, found.states, budget.within(budget.seconds_left / 2))
+                if states is None:
+                    yield Bounds(-math.inf, -math.inf)
+                    return
+                lower = _sum_given(graph, order, found.split, states, budget)
+        yield Bounds(lower, math.inf)
+        if not found.split or limit == _MAX_LIMIT:
+            return
+        spare = budget.seconds_left - (before - budget.seconds_left)
+        growth = spare / (max(found.entries, 1) * SECONDS_PER_ENTRY)
+        limit = min(limit * min(max(growth, 2), _MAX_GROWTH), _MAX_LIMIT)
+
+
+def _order(graph: FactorGraph, budget: Budget) -> Ints:
+    """By min-fill, or else, on a very wide graph, the variables in fewest tables first."""
+    pairs = int((np.diff(graph.scope_start) ** 2).sum())
+    budget.check_memory(48 * pairs + 700 * graph.variable_count, "an elimination order")
+    try:
+        return find_order(graph, budget.within(budget.seconds_left / 4), passes=0)
+    except LimitExceeded:
+        return np.bincount(graph.scope_variables, minlength=graph.variable_count).argsort(
+            stable=True
+        )
+
+
+def _sum_given(
+    graph: FactorGraph, order: Ints, fixed: list[int], states: Ints, budget: Budget
+) -> float:
+    """The log of the total weight with the `fixed` variables in their `states`."""
+    budget.check_time()
+    free = np.ones(graph.variable_count, bool)
+    free[fixed] = False
+    possible = np.repeat(free, graph.cardinality)
+    possible[starts(graph.cardinality)[:-1] + states] = True
+    simple = simplify(graph, possible)
+    return eliminate(simple.graph, order, math.inf, budget).log_total if simple else -math.inf
+
+
+def _possible_near(graph: FactorGraph, states: Ints, budget: Budget) -> Ints | None:
+    """An assignment of positive weight, by a search that starts at `states`. None if none is."""
+    indicators = Indicators.of(graph.cardinality)
+    zeros = graph.weights == 0
+    budget.check_memory(400 * int(zeros.sum()), "the search for a possible assignment")
+    with_zeros = np.flatnonzero(np.logical_or.reduceat(zeros, graph.table_start[:-1]))
+
+    def search(oracle: Oracle) -> Ints | None:
+        # The other clauses only rule states out, so a variable may be in several at once.
+        oracle.add_clauses(indicators.at_least_one())
+        for factor in with_zeros.tolist():
+            forbidden = np.flatnonzero(graph.table(factor) == 0)
+            clauses = indicators.forbidding(graph.scope(factor), forbidden)
+            oracle.add_clauses(clause.tolist() for clause in clauses)
+        phases = -indicators.literals
+        phases[indicators.first_cell[:-1] + states] *= -1
+        oracle.set_phases(phases.tolist())
+        return indicators.decode(oracle.get_model()) if oracle.solve_limited([]) else None
+
+    return run_search(search, budget)
