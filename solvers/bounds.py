@@ -1,11 +1,12 @@
 """Guaranteed bounds on the log partition function, as tight as the time and memory allow.
 
 The tables' extremes give bounds at once. Then rounds of ever larger mini-buckets give upper bounds.
-Each round also gives a lower bound: fix the variables whose buckets were split, at states that look
-good, and what remains is narrow enough to sum exactly.
+Each round also gives a lower bound: fix a few variables at states that look good, until the rest
+is narrow enough to sum exactly. Unlike mini-buckets of negative weight, that survives zeros.
 """
 
 import contextlib
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -79,7 +80,7 @@ def _rounding(graph: FactorGraph) -> float:
 
 
 def _rounds(graph: FactorGraph, budget: Budget) -> Iterator[Bounds]:
-    """Bounds as they are found, until they are exact or LimitExceeded is raised."""
+    """Bounds as they are found, until the mini-buckets are at their largest or LimitExceeded."""
     tables = graph.factor_count + graph.variable_count
     if tables * _SECONDS_PER_TABLE + len(graph.weights) * SECONDS_PER_ENTRY > budget.seconds_left:
         return
@@ -87,17 +88,18 @@ def _rounds(graph: FactorGraph, budget: Budget) -> Iterator[Bounds]:
     while True:
         before = budget.seconds_left
         found = eliminate(graph, order, limit, budget)
-        yield Bounds(-math.inf if found.split else found.log_total, found.log_total)
-        lower = _sum_given(graph, order, found.split, found.states, budget)
+        yield Bounds(found.log_total if found.is_exact else -math.inf, found.log_total)
+        fixed = _cutset(graph, order, limit, budget)
+        lower = _sum_given(graph, order, fixed, found.states, budget)
         if lower == -math.inf:
             with contextlib.suppress(LimitExceeded):
                 states = _possible_near(graph, found.states, budget.within(budget.seconds_left / 2))
                 if states is None:
                     yield Bounds(-math.inf, -math.inf)
                     return
-                lower = _sum_given(graph, order, found.split, states, budget)
+                lower = _sum_given(graph, order, fixed, states, budget)
         yield Bounds(lower, math.inf)
-        if not found.split or limit == _MAX_LIMIT:
+        if limit == _MAX_LIMIT:
             return
         spare = budget.seconds_left - (before - budget.seconds_left)
         growth = spare / (max(found.entries, 1) * SECONDS_PER_ENTRY)
@@ -116,9 +118,34 @@ def _order(graph: FactorGraph, budget: Budget) -> Ints:
         )
 
 
-def _sum_given(
-    graph: FactorGraph, order: Ints, fixed: list[int], states: Ints, budget: Budget
-) -> float:
+def _cutset(graph: FactorGraph, order: Ints, limit: float, budget: Budget) -> Ints:
+    """Variables without which no bucket passes `limit`. A bucket gives up its last ones."""
+    positions, sizes = (
+        order.argsort()[graph.scope_variables].tolist(),
+        graph.cardinality[order].tolist(),
+    )
+    scopes = [positions[a:b] for a, b in itertools.pairwise(graph.scope_start.tolist()) if a < b]
+    waiting: list[list[list[int]]] = [[] for _ in sizes]
+    for scope in scopes:
+        waiting[min(scope)].append(scope)
+    fixed: set[int] = set()
+    for at, bucket in enumerate(waiting):
+        budget.check_time()
+        if at in fixed:  # its tables are not multiplied, and move on one by one
+            results = [[v for v in scope if v != at] for scope in bucket]
+        else:
+            kept = sorted(set().union(*bucket) - fixed - {at})
+            size = sizes[at] * math.prod([sizes[v] for v in kept])
+            while kept and size > limit:
+                size //= sizes[kept[-1]]
+                fixed.add(kept.pop())
+            results = [kept]
+        for scope in filter(None, results):
+            waiting[min(scope)].append(scope)
+    return order[list(fixed)]
+
+
+def _sum_given(graph: FactorGraph, order: Ints, fixed: Ints, states: Ints, budget: Budget) -> float:
     """The log of the total weight with the `fixed` variables in their `states`."""
     budget.check_time()
     free = np.ones(graph.variable_count, bool)

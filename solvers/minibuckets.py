@@ -34,9 +34,9 @@ class Table(NamedTuple):
 
 class Elimination(NamedTuple):
     log_total: float
-    """An upper bound, which is exact if no bucket was split."""
-    split: list[int]
-    """The variables whose buckets were split. With them fixed, no bucket would need to be."""
+    """An upper bound."""
+    is_exact: bool
+    """Whether no bucket was split."""
     states: Ints
     """An assignment, decoded greedily from the buckets. Its weight may be zero."""
     entries: int
@@ -47,7 +47,7 @@ def eliminate(graph: FactorGraph, order: Ints, limit: float, budget: Budget) -> 
     held = 8 * len(graph.weights) + _BYTES_PER_TABLE * (graph.factor_count + len(order))
     budget.check_memory(held, "a pass of mini-buckets")
     sizes: list[int] = graph.cardinality[order].tolist()
-    split, entries = [], 0
+    is_exact, entries = True, 0
     with np.errstate(divide="ignore", invalid="ignore"):
         *buckets, constants = every = _buckets(graph, order, budget)
         for at, bucket in enumerate(buckets):
@@ -58,8 +58,7 @@ def eliminate(graph: FactorGraph, order: Ints, limit: float, budget: Budget) -> 
                 raise LimitExceeded("there is no time for the next bucket")
             parts = [_product(scope, tables, sizes, budget) for scope, tables in groups]
             if len(parts) > 1:
-                split.append(int(order[at]))
-                parts = _matched(parts, budget)
+                is_exact, parts = False, _matched(parts, budget)
             for scope, logs in parts:
                 budget.check_time()
                 message = _log_sum(logs) if len(parts) == 1 else _log_sum(logs) / len(parts)
@@ -68,7 +67,7 @@ def eliminate(graph: FactorGraph, order: Ints, limit: float, budget: Budget) -> 
             entries += size
     states = np.empty(len(order), np.int64)
     states[order] = _decode(buckets, budget)
-    return Elimination(math.fsum(float(logs) for _, logs in constants), split, states, entries)
+    return Elimination(math.fsum(float(logs) for _, logs in constants), is_exact, states, entries)
 
 
 def _buckets(graph: FactorGraph, order: Ints, budget: Budget) -> list[list[Table]]:
