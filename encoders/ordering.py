@@ -8,7 +8,8 @@ from bayesat.models.arrays import Ints
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
 
-_SECONDS_PER_ENTRY = 0.5e-9
+SECONDS_PER_ENTRY = 0.5e-9
+"""Of an upward pass on one thread."""
 _SHORT_COUNT_SECONDS = 3e-3
 
 
@@ -28,7 +29,7 @@ def find_order(
             f"the model is too wide: its tables would need over {MAX_ENTRIES:.0e} entries",
             8 * MAX_ENTRIES,
         )
-    price = passes * _SECONDS_PER_ENTRY
+    price = passes * SECONDS_PER_ENTRY
     if price * greedy.entries < _SHORT_COUNT_SECONDS or greedy.simplicial == len(cardinality):
         return greedy.order
     from bayesat.encoders.order_search import improve

@@ -9,10 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesat.encoders.budget import Budget
+from bayesat.encoders.progress import Progress
 from bayesat.models.arrays import Codes, Flags, Floats, Ints, Numbers
 from bayesat.models.evidence import Findings, conjoin
 from bayesat.models.model import Model
 from bayesat.results import Plan
+from bayesat.solvers.tasks import run_tasks
+
+_FEWEST_ROWS_AS_TASKS = 8
 
 
 class Batch(NamedTuple):
@@ -68,10 +72,20 @@ class Counter(ABC):
         """Each row's log total, and its posterior (second axis) for each wanted cell (first)."""
         cells, rows = self.model.cells(batch.wanted), batch.states.shape[1]
         log_totals, marginals = np.full(rows, -math.inf), np.zeros((len(cells), rows))
-        for row in range(rows):
-            log_totals[row], posterior = self.count(
-                batch.row(self.model, row), batch.wanted, budget
-            )
-            if posterior is not None:
-                marginals[:, row] = posterior[cells]
+        job = self, batch._replace(states=batch.states[:, :0])
+        answers = (_count_row(job, states, budget) for states in batch.states.T)
+        if rows >= _FEWEST_ROWS_AS_TASKS:  # otherwise an executor is better spent on their slices
+            answers = run_tasks(_count_row, job, batch.states.T, budget)
+        with Progress("Counting rows", rows) as progress:
+            for row, (log_totals[row], posterior) in enumerate(answers):
+                marginals[:, row] = 0 if posterior is None else posterior[cells]
+                progress.advance()
         return log_totals, marginals
+
+
+def _count_row(
+    job: tuple[Counter, Batch], states: Codes, budget: Budget
+) -> tuple[float, Numbers | None]:
+    counter, batch = job
+    findings = batch._replace(states=states[:, None]).row(counter.model, 0)
+    return counter.count(findings, batch.wanted, budget)

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.elimination import EliminationTree, elimination_tree
-from bayesat.encoders.ordering import entries_of, find_order
+from bayesat.encoders.ordering import SECONDS_PER_ENTRY, entries_of, find_order
 from bayesat.models.arrays import Floats, Ints, Numbers
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import ExactGraph, FactorGraph
@@ -78,7 +78,7 @@ def count_once(
         return found, min(second, plan.seconds)
     if refusal:
         raise refusal
-    found = slicing.count_in_slices(graph, order, plan, likelihoods, budget, marginals)
+    found = slicing.count_in_slices(graph, plan, likelihoods, budget, marginals)
     return found, plan.seconds + _SETTING_UP.of(plan.tree.entries)
 
 
@@ -116,7 +116,7 @@ def plan_once(graph: FactorGraph, solver: str, budget: Budget) -> Plan:
         return Plan(route, width, entries, needed, needed <= budget.memory_limit, 1, seconds)
     if slicing.refusal(whole, plan, budget):
         return Plan(route, width, entries, whole.bytes, False, 1, whole.seconds)
-    return Plan(route, width, entries, plan.bytes, True, int(plan.count), plan.seconds)
+    return Plan(route, width, entries, plan.bytes, True, int(plan.slices), plan.seconds)
 
 
 def tree_for(graph: FactorGraph, budget: Budget, passes: float = 1) -> EliminationTree:
@@ -152,7 +152,7 @@ def _search_guide(
         return None, math.inf
     if solver == "search":
         return order, math.inf
-    seconds = entries_of(graph, order) * passes * slicing.SECONDS_PER_ENTRY
+    seconds = entries_of(graph, order) * passes * SECONDS_PER_ENTRY
     return order, seconds / 4 if seconds > _WORTH_SEARCHING else 0
 
 

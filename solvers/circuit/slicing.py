@@ -1,7 +1,8 @@
 """Counting within a memory limit, by conditioning on a few variables and adding up the slices.
 
 Variables are chosen greedily, by the memory that they save for the work that they repeat (Gray and
-Kourtis 2021). Each slice is simplified anew, so zeros can shrink it or rule it out. Slices are also
+Kourtis 2021), with a new order when the old one repeats much.
+Each slice is simplified anew, so zeros can shrink it or rule it out. Slices are also
 the tasks that an executor gets.
 """
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from bayesat.encoders.budget import Budget, format_bytes
 from bayesat.encoders.elimination import EliminationTree, elimination_tree
+from bayesat.encoders.ordering import SECONDS_PER_ENTRY, find_order
 from bayesat.encoders.progress import Progress
 from bayesat.encoders.simplify import simplify
 from bayesat.models.arrays import Flags, Floats, Ints, starts
@@ -23,8 +25,6 @@ from bayesat.solvers.circuit.evaluator import Count, Evaluator, bytes_of, schedu
 from bayesat.solvers.circuit.layers import Circuit
 from bayesat.solvers.circuit.passes import Schedule
 
-SECONDS_PER_ENTRY = 0.5e-9
-"""Of an upward pass on one thread."""
 PASSES_FOR_MARGINALS = 3
 PATIENCE_SECONDS = 3600.0
 """With no time limit, a count that is estimated to take longer is refused."""
@@ -33,14 +33,15 @@ _LUCK = 10  # zeros can make a count this much quicker than its estimate
 _MOST_ENTRIES = 2.0**56  # of a circuit that is laid out; its cells must have numbers
 _CLUSTER_CORES = 64  # an executor does not say how many it has
 _TASK_SECONDS = 0.5
-_TASK_OVERHEAD = 1.5  # the work that slicing may repeat merely to make tasks
+_TOLERATED_OVERHEAD = 1.5  # past this, slices need a new order, and are not made just for tasks
 
 
 class Slicing(NamedTuple):
     """Variables to condition on, and what one slice takes at most."""
 
     variables: tuple[int, ...]
-    count: float
+    slices: float
+    order: Ints
     tree: EliminationTree
     circuit: Circuit | None
     schedule: Schedule | None
@@ -62,15 +63,21 @@ def plan_slices(
     whole = slicing = _sliced(graph, order, (), marginals, budget)
     while slicing.is_in_reach(budget):
         fits = slicing.bytes <= budget.memory_limit
-        if fits and (budget.executor is None or slicing.seconds < _TASK_SECONDS * slicing.count):
+        if fits and (budget.executor is None or slicing.seconds < _TASK_SECONDS * slicing.slices):
             break
         budget.check_time()
         variable = _best_to_slice(graph.cardinality, slicing.tree)
         if variable is None:
             break
-        finer = _sliced(graph, order, (*slicing.variables, variable), marginals, budget)
-        if fits and finer.seconds > _TASK_OVERHEAD * whole.seconds:
-            break
+        variables = (*slicing.variables, variable)
+        finer = _sliced(graph, slicing.order, variables, marginals, budget)
+        if finer.seconds > _TOLERATED_OVERHEAD * whole.seconds:
+            if fits:
+                break
+            if finer.is_in_reach(budget):  # another order may suit what is left better
+                fresh = find_order(_structure(graph, variables), budget, 2 * finer.slices)
+                refitted = _sliced(graph, fresh, variables, marginals, budget)
+                finer = min(finer, refitted, key=lambda option: option.seconds)
         slicing = finer
     return whole, slicing
 
@@ -94,7 +101,6 @@ def refusal(whole: Slicing, slicing: Slicing, budget: Budget) -> LimitExceeded |
 
 def count_in_slices(
     graph: FactorGraph,
-    order: Ints,
     slicing: Slicing,
     likelihoods: Floats,
     budget: Budget,
@@ -107,11 +113,11 @@ def count_in_slices(
 
     from bayesat.solvers.tasks import run_tasks
 
-    job = _Job(graph, order, slicing.variables, likelihoods, marginals)
+    job = _Job(graph, slicing.order, slicing.variables, likelihoods, marginals)
     assignments = itertools.product(*map(range, graph.cardinality[list(slicing.variables)]))
     # The sums so far are `total` and `weighted`, each times exp(log_scale).
     log_scale, total, weighted = -math.inf, 0.0, np.zeros(len(likelihoods))
-    with Progress("Counting slices", slicing.count) as progress:
+    with Progress("Counting slices", slicing.slices) as progress:
         for log, posterior in run_tasks(_count_slice, job, assignments, budget, slicing.bytes):
             progress.advance()
             if log > -math.inf:
@@ -143,9 +149,7 @@ def _count_slice(job: _Job, states: tuple[int, ...], budget: Budget) -> Count:
     if slicing.bytes > budget.memory_limit and (error := refusal(whole, slicing, budget)):
         raise error
     likelihoods = job.likelihoods[simple.cells]
-    log, found = count_in_slices(
-        simple.graph, job.order, slicing, likelihoods, budget, job.marginals
-    )
+    log, found = count_in_slices(simple.graph, slicing, likelihoods, budget, job.marginals)
     return Count(log, None if found is None else simple.restore_marginals(found))
 
 
@@ -158,6 +162,15 @@ def _fixing(graph: FactorGraph, variables: tuple[int, ...], states: tuple[int, .
     return possible
 
 
+def _structure(graph: FactorGraph, variables: tuple[int, ...]) -> FactorGraph:
+    """A graph that is no smaller than any slice."""
+    simple = simplify(
+        graph.with_free_parameters(), _fixing(graph, variables, (0,) * len(variables))
+    )
+    assert simple is not None  # it has no zeros
+    return simple.graph
+
+
 def _sliced(
     graph: FactorGraph, order: Ints, variables: tuple[int, ...], marginals: bool, budget: Budget
 ) -> Slicing:
@@ -165,10 +178,7 @@ def _sliced(
     if variables:
         count = math.prod(float(graph.cardinality[variable]) for variable in variables)
         setting_up = 3e-4 + 1e-6 * graph.factor_count + 1e-8 * len(graph.weights)
-        first_states = _fixing(graph, variables, (0,) * len(variables))
-        structure = simplify(graph.with_free_parameters(), first_states)
-        assert structure is not None  # it has no zeros
-        graph = structure.graph
+        graph = _structure(graph, variables)
     tree = elimination_tree(graph, order)
     entries = float(tree.entries.sum())
     circuit, schedule, needed = None, None, 8 * float(tree.sizes.max())
@@ -178,7 +188,7 @@ def _sliced(
         schedule = schedule_for(circuit, marginals, budget)
         needed, passes = bytes_of(circuit, schedule), passes + (len(schedule.segments) > 1)
     seconds = count * (setting_up + passes * entries * SECONDS_PER_ENTRY)
-    return Slicing(variables, count, tree, circuit, schedule, needed, seconds)
+    return Slicing(variables, count, order, tree, circuit, schedule, needed, seconds)
 
 
 def _best_to_slice(cardinality: Ints, tree: EliminationTree) -> int | None:
