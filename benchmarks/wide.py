@@ -1,8 +1,8 @@
 """Wide models: the UAI competition's instances, beside pyAgrum, Ganak and opt_einsum.
 
 Every time is wall-clock, from a loaded model and its evidence to the answer, with the search for an
-order included. bayesat is warmed up on a small field. A query is repeated, on a new engine, only if
-it is quick or had to load more of bayesat. The sections:
+order included. bayesat is warmed up on a small field. A query that is not slow is then repeated on
+new engines, and the median of up to five counts. The sections:
 
 - answers: two threads. Partition functions against reference.tsv, marginals against the .MAR files.
 - marginals: one thread, beside pyAgrum's ShaferShenoyMRFInference.

@@ -46,11 +46,11 @@ def with_bayesat(path: Path, query: str, threads: int, memory_limit: float) -> S
     model, evidence = load(path)
     if sys.platform == "linux":  # forget the peaks of warming up and loading
         Path("/proc/self/clear_refs").write_text("5")
-    resident, modules = psutil.Process().memory_info().rss, len(sys.modules)
+    resident = psutil.Process().memory_info().rss
     seconds, answer = timed(ask, model, evidence, memory_limit)
     yield "growth", peak_bytes() - resident
-    if seconds < (SLOW_SECONDS if len(sys.modules) > modules else 0.2):
-        seconds = median_of(lambda: timed(ask, model, evidence, memory_limit)[0])
+    if seconds < SLOW_SECONDS:
+        seconds = median_of(lambda: timed(ask, model, evidence, memory_limit)[0], seconds=2, most=5)
     yield "seconds", seconds
     if query == "marginals":
         answer = [np.array(list(answer[name].values())) for name in model.variables]

@@ -22,7 +22,7 @@ from bayesat.solvers.circuit.sweeps import sweep
 from bayesat.solvers.circuit.workspace import CLOSE, OPEN, Workspace
 
 ELEMENTS_PER_CALL = 1 << 24
-WORTH_SHARING = 1 << 19  # elements of a layer
+WORTH_SHARING = 1 << 18  # elements of a layer
 
 
 class Stage(NamedTuple):
