@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from pysdd import sdd
 
 import bayesat
+from bayesat import Factor, MarkovRandomField
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.cnf import WeightedCnf
 from bayesat.encoders.elimination import elimination_tree
@@ -77,3 +78,23 @@ def test_pysdd_counts_a_real_network_like_the_engine(data, name):
     assert weighted_count(cnf, root, net.graph.weights, likelihoods(net, {})) == pytest.approx(1)
     count = weighted_count(cnf, root, net.graph.weights, likelihoods(net, resolve(net, seen)))
     assert count == pytest.approx(bayesat.Engine(net).partition(seen))
+
+
+@pytest.mark.parametrize("merge", [False, True])
+@pytest.mark.parametrize(
+    ("variables", "factors", "total"),
+    [
+        ({}, [], 1),
+        ({}, [Factor([], 0)], 0),
+        ({}, [Factor([], 2.5), Factor([], 1)], 2.5),
+        ({"A": 2}, [], 2),
+        ({"A": 1, "B": 5}, [], 5),
+        ({"A": 2}, [Factor("A", [0, 3]), Factor("A", [3, 0])], 0),
+        ({"A": 11}, [Factor("A", [1, 0, 1, 1, 0, 0, 0, 1, 0, 1, 1])], 6),
+    ],
+)
+def test_degenerate_models(variables, factors, total, merge):
+    field = MarkovRandomField(variables, factors)
+    cnf, root = loaded_by_pysdd(field.graph, merge)
+    count = weighted_count(cnf, root, field.graph.weights, likelihoods(field, {}))
+    assert count == pytest.approx(total)
