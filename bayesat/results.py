@@ -185,7 +185,8 @@ class Plan:
             rows.append(("slices", self.slices))
         if self.seconds is not None and self.seconds >= 0.1:
             rows.append(("time", f"about {self.seconds:.2g} s of one core"))
-        return table(("solver", self.solver), rows)
+        route = "search, or else sdd at this cost" if self.solver == "search" else self.solver
+        return table(("solver", route), rows)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

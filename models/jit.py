@@ -1,6 +1,7 @@
 """The one way in which our loops are compiled."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -19,12 +20,25 @@ def _compiled(function: Function, **options: object) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use and cache on disk. A kernel releases the GIL."""
-    return _compiled(function)
+    """A function that Python calls: compiled on first use, cached on disk, and free of the GIL."""
+    compiled = _compiled(function)
+
+    @functools.wraps(function)
+    def call(*arguments: object) -> object:
+        try:
+            return compiled(*arguments)
+        except SystemError as error:
+            # Numba runs Python code to return an array, and buries a signal that is raised there.
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+
+    return cast(Function, call)
 
 
 def hot_kernel(function: Function) -> Function:
-    """A kernel that creates no array, and so need not count references to its arguments."""
+    """A kernel that creates no array, and so counts no references. Kernels may call it too."""
     return _compiled(function, _nrt=False)
 
 

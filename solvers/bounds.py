@@ -49,7 +49,10 @@ def log_partition_bounds(graph: FactorGraph, likelihoods: Floats, budget: Budget
 
 
 def _from_extremes(graph: FactorGraph) -> Bounds:
-    """Tables over one variable are summed exactly, and each other is its least or largest entry."""
+    """Tables over one variable are summed exactly, and each other is its least or largest entry.
+
+    Jensen's inequality under the uniform distribution gives another lower bound.
+    """
     first, first_cell = graph.table_start[:-1], starts(graph.cardinality)
     is_unary = np.diff(graph.scope_start) == 1
     variables = graph.scope_variables[graph.scope_start[:-1][is_unary]]
@@ -59,10 +62,12 @@ def _from_extremes(graph: FactorGraph) -> Bounds:
         logs = np.log(graph.weights[np.repeat(first[is_unary], sizes) + states])
         least = np.log(np.minimum.reduceat(graph.weights, first)[~is_unary]).sum()
         most = np.log(np.maximum.reduceat(graph.weights, first)[~is_unary]).sum()
+        mean = (np.add.reduceat(np.log(graph.weights), first) / np.diff(graph.table_start)).sum()
     by_cell = np.zeros(first_cell[-1])
     np.add.at(by_cell, np.repeat(first_cell[variables], sizes) + states, logs)
     unary = np.logaddexp.reduceat(by_cell, first_cell[:-1]).sum()
-    return Bounds(float(unary + least), float(unary + most))
+    lower = max(unary + least, np.log(graph.cardinality).sum() + mean)
+    return Bounds(float(lower), float(unary + most))
 
 
 def _rounding(graph: FactorGraph) -> float:

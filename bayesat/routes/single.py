@@ -18,7 +18,7 @@ from bayesat.models.graph import ExactGraph, FactorGraph
 from bayesat.results import Plan
 from bayesat.solvers.circuit import slicing
 from bayesat.solvers.circuit.dense import dense_circuit
-from bayesat.solvers.circuit.evaluator import Count, Evaluator
+from bayesat.solvers.circuit.evaluator import Count, Evaluator, least_bytes
 from bayesat.solvers.circuit.exact import count_exactly
 from bayesat.solvers.circuit.layers import Circuit
 from bayesat.solvers.circuit.merge import merged
@@ -55,6 +55,7 @@ def count_once(
 ) -> tuple[Count, float]:
     """The answer, and its estimated price in seconds."""
     passes = slicing.PASSES_FOR_MARGINALS if marginals else 1
+    budget.check_memory(least_bytes(graph), "setting up the count")
     if solver == "pysdd":
         tree = tree_for(graph, budget)
         evaluator = Evaluator(circuit_for(graph, tree, solver, budget), graph.weights)

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Floats, Numbers
+from bayesat.models.graph import FactorGraph
 from bayesat.solvers.circuit.lanes import LogSum, Semiring, SumProduct
 from bayesat.solvers.circuit.layers import Circuit
 from bayesat.solvers.circuit.passes import Schedule, run_passes
@@ -16,8 +17,9 @@ from bayesat.solvers.circuit.workspace import Workspace
 
 SUM_PRODUCT, LOG_SUM = SumProduct(), LogSum()
 
-_USABLE = 0.9  # of the memory limit; the allocator rounds up to whole huge pages
+_USABLE = 0.85  # of the memory limit; the allocator rounds up to whole huge pages
 _BYTES_PER_ENTRY = 32  # a table as simplified, as scaled, and in logarithms
+_BYTES_PER_SLOT = 200  # in the graph, its order, its tree and the circuit
 
 
 class Count(NamedTuple):
@@ -37,6 +39,12 @@ def schedule_for(circuit: Circuit, descend: bool, budget: Budget) -> Schedule:
 
 def bytes_of(circuit: Circuit, schedule: Schedule) -> float:
     return _bytes_with_tables(circuit, schedule.storage.bytes)
+
+
+def least_bytes(graph: FactorGraph) -> float:
+    """What a count takes however narrow the graph is, or however finely it is sliced."""
+    slots = graph.factor_count + 2 * graph.variable_count
+    return _BYTES_PER_ENTRY * len(graph.weights) + (_BYTES_PER_SLOT + 100) * slots
 
 
 def bytes_needed(circuit: Circuit, lanes: int = 1) -> float:
@@ -113,4 +121,9 @@ def _log(weight: float) -> float:
 
 def _bytes_with_tables(circuit: Circuit, storage_bytes: float) -> float:
     tables = _BYTES_PER_ENTRY * int(circuit.size[: circuit.factor_count].sum())
-    return tables + circuit.cells.nbytes + storage_bytes / _USABLE
+    return (
+        tables
+        + _BYTES_PER_SLOT * len(circuit.size)
+        + circuit.cells.nbytes
+        + storage_bytes / _USABLE
+    )

@@ -21,7 +21,7 @@ from bayesat.models.arrays import Flags, Floats, Ints, starts
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
 from bayesat.solvers.circuit.dense import dense_circuit
-from bayesat.solvers.circuit.evaluator import Count, Evaluator, bytes_of, schedule_for
+from bayesat.solvers.circuit.evaluator import Count, Evaluator, bytes_of, least_bytes, schedule_for
 from bayesat.solvers.circuit.layers import Circuit
 from bayesat.solvers.circuit.passes import Schedule
 
@@ -29,6 +29,7 @@ PASSES_FOR_MARGINALS = 3
 PATIENCE_SECONDS = 3600.0
 """With no time limit, a count that is estimated to take longer is refused."""
 
+_PLANS_HELD = 3  # at once, while slices are chosen
 _LUCK = 10  # zeros can make a count this much quicker than its estimate
 _MOST_ENTRIES = 2.0**56  # of a circuit that is laid out; its cells must have numbers
 _CLUSTER_CORES = 64  # an executor does not say how many it has
@@ -61,7 +62,7 @@ def plan_slices(
 ) -> tuple[Slicing, Slicing]:
     """The whole count, and the slicing to use. The latter may not fit, or be out of reach."""
     whole = slicing = _sliced(graph, order, (), marginals, budget)
-    while slicing.is_in_reach(budget):
+    while slicing.is_in_reach(budget) and _PLANS_HELD * least_bytes(graph) < budget.memory_limit:
         fits = slicing.bytes <= budget.memory_limit
         if fits and (budget.executor is None or slicing.seconds < _TASK_SECONDS * slicing.slices):
             break
@@ -87,11 +88,10 @@ def refusal(whole: Slicing, slicing: Slicing, budget: Budget) -> LimitExceeded |
     if slicing.is_in_reach(budget) and slicing.bytes <= budget.memory_limit:
         return None
     need = f"a circuit of width {whole.tree.width} needs about {format_bytes(whole.bytes)}"
-    need += f" and {whole.seconds:.2g} s of one core"
+    if whole.seconds > 1:
+        need += f" and {whole.seconds:.2g} s of one core"
     if whole.is_in_reach(budget):
-        cause = (
-            f"slices that fit the memory limit of {format_bytes(budget.memory_limit)} are too many"
-        )
+        cause = f"cannot be sliced to fit the memory limit of {format_bytes(budget.memory_limit)}"
     elif budget.time_limit < math.inf:
         cause = f"the time limit is {budget.time_limit:g} s"
     else:

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from bayesat.encoders.budget import Budget
+from bayesat.encoders.budget import Budget, format_bytes
 from bayesat.encoders.progress import Progress
 from bayesat.models.arrays import Floats, Ints, Numbers
 from bayesat.models.errors import LimitExceeded
@@ -78,7 +78,9 @@ def _search(cubes: Cubes, priority: Floats, budget: Budget, max_work: float) -> 
 
     def reserve(more: int) -> None:
         held = sum(array.nbytes for array in (*cubes, *formula, *stacks, cache, start, words))
-        budget.check_memory(held + more, "the search")
+        if 2 * held + more > budget.memory_limit:  # the allocator may keep what was outgrown
+            limit = format_bytes(budget.memory_limit)
+            raise LimitExceeded(f"the search needs more than the memory limit of {limit}")
 
     def doubled(array: Numbers) -> Numbers:
         reserve(2 * array.nbytes)

@@ -12,7 +12,7 @@ from bayesat.encoders.elimination import elimination_tree
 from bayesat.encoders.ordering import find_order
 from bayesat.solvers.circuit import passes, storage
 from bayesat.solvers.circuit.dense import dense_circuit
-from bayesat.solvers.circuit.evaluator import Evaluator
+from bayesat.solvers.circuit.evaluator import Evaluator, least_bytes
 from tests.medium import complete_field, log_total_and_marginals, random_field
 
 FIELDS = {
@@ -90,8 +90,7 @@ def test_recomputing_a_long_strip_needs_a_fraction_of_its_values():
 
 
 def test_slices_add_up_to_the_whole(field):
-    whole = Engine(field).plan()
-    engine = Engine(field, memory_limit=max(whole.needed_bytes / 10, 9e4))
+    engine = Engine(field, memory_limit=3.1 * least_bytes(field.graph))
     assert engine.plan().slices > 1
     seen = {"0": dict(zip(field.variables["0"], [0.2, 3, 1], strict=False))}
     likelihoods = np.ones(field.first_cell[-1])
