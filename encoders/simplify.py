@@ -9,6 +9,7 @@
 Variables keep their numbers. A fixed one is left with a single state and in no table.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,9 @@ class Simplified(NamedTuple):
         return cells - self.first_cell[:-1]
 
 
-def simplify(graph: FactorGraph, possible: Flags, barren: Flags | None = None) -> Simplified | None:
+def simplify(
+    graph: FactorGraph, possible: Flags, barren: Flags | None = None, in_logs: bool = False
+) -> Simplified | None:
     """The graph over the `possible` cells, or None if that is seen to have no positive assignment.
 
     A `barren` variable loses the factor of its number, and is fixed at its first state.
@@ -48,14 +51,16 @@ def simplify(graph: FactorGraph, possible: Flags, barren: Flags | None = None) -
         wanted = ~barren
         alive[np.repeat(barren, graph.cardinality)] = False
         alive[first_cell[:-1][barren]] = True
-    if not _propagate(graph, first_cell, wanted, alive):
+    if not _propagate(graph, first_cell, wanted, alive, -math.inf if in_logs else 0.0):
         return None
-    shrunk = FactorGraph(*_shrink(graph, first_cell, wanted, alive))
+    shrunk = FactorGraph(*_shrink(graph, first_cell, wanted, alive, 0.0 if in_logs else 1.0))
     return Simplified(shrunk, alive.nonzero()[0], first_cell)
 
 
 @kernel
-def _propagate(graph: FactorGraph, first_cell: Ints, wanted: Flags, alive: Flags) -> bool:
+def _propagate(
+    graph: FactorGraph, first_cell: Ints, wanted: Flags, alive: Flags, zero: float
+) -> bool:
     """Clear the cells without support. False if a variable or a table is left with nothing."""
     variables, factors = len(graph.cardinality), len(wanted)
     head = np.empty(variables, np.int64)  # each variable's tables with zeros, as linked lists
@@ -74,7 +79,7 @@ def _propagate(graph: FactorGraph, first_cell: Ints, wanted: Flags, alive: Flags
     for factor in range(factors):
         zeros = 0
         for entry in range(graph.table_start[factor], graph.table_start[factor + 1]):
-            zeros += graph.weights[entry] == 0
+            zeros += graph.weights[entry] == zero
         if zeros and wanted[factor]:
             queue[tail], queued[factor], tail = factor, 1, tail + 1
             largest = max(largest, graph.table_start[factor + 1] - graph.table_start[factor])
@@ -91,7 +96,7 @@ def _propagate(graph: FactorGraph, first_cell: Ints, wanted: Flags, alive: Flags
         size = graph.table_start[factor + 1] - first
         # Fold the table up from its last axis. Rows of dead states were blanked beforehand.
         for entry in range(size):
-            positive[entry] = graph.weights[first + entry] != 0
+            positive[entry] = graph.weights[first + entry] != zero
         run = size
         for variable in scope:
             period, run = run, run // graph.cardinality[variable]
@@ -127,7 +132,7 @@ def _propagate(graph: FactorGraph, first_cell: Ints, wanted: Flags, alive: Flags
 
 @kernel
 def _shrink(
-    graph: FactorGraph, first_cell: Ints, wanted: Flags, alive: Flags
+    graph: FactorGraph, first_cell: Ints, wanted: Flags, alive: Flags, one: float
 ) -> tuple[Ints, Ints, Ints, Ints, Floats]:
     cardinality = np.empty(len(graph.cardinality), np.int64)
     scope_start = np.empty(len(wanted) + 1, np.int64)
@@ -165,7 +170,7 @@ def _shrink(
                 scope_variables[scope_start[kept] + arity] = variable
                 rows *= cardinality[variable]
                 arity += 1
-        if arity or table[0] != 1:
+        if arity or table[0] != one:
             scope_start[kept + 1] = scope_start[kept] + arity
             table_start[kept + 1] = table_start[kept] + rows
             kept += 1

@@ -1,5 +1,6 @@
 """A model as flat arrays: the form that encoders and kernels read."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -17,6 +18,7 @@ class FactorGraph(NamedTuple):
     Simplification and encoding only ask whether a weight is 0, is 1, or equals another. So
     `weights` may hold symbols in place of numbers: 0, 1, and one whole number from `FIRST_SYMBOL`
     up for each other value. Exact arithmetic and compilation from structure alone rest on that.
+    Optimisation works on graphs whose weights are logarithms, and says so where it does.
     """
 
     cardinality: Ints
@@ -63,6 +65,10 @@ class FactorGraph(NamedTuple):
             variables = self.scope_variables[self.scope_start[factors] + axis]
             picked[factors] = picked[factors] * self.cardinality[variables] + states[variables]
         return picked + self.table_start[:-1]
+
+    def log_weight(self, states: Ints) -> float:
+        """Of an assignment of all variables, in a graph whose weights are logarithms."""
+        return math.fsum(self.weights[self.entries_at(states)].tolist())
 
     def log_weights(self, states: Codes) -> Floats:
         """The log weight of many assignments, given as a row of states for each variable."""
