@@ -63,15 +63,26 @@ class EliminationTree(NamedTuple):
 
 def elimination_tree(graph: FactorGraph, order: Ints) -> EliminationTree:
     """The tree that sums out all variables in the given order."""
+    return _steps(graph, order, len(order) + 1)
+
+
+def elimination_forest(graph: FactorGraph, order: Ints) -> EliminationTree:
+    """The steps for just the variables in `order`. There is no root: some nodes feed no step."""
+    stays = np.ones(graph.variable_count, bool)
+    stays[order] = False
+    return _steps(graph, np.concatenate([order, stays.nonzero()[0]]), len(order))
+
+
+def _steps(graph: FactorGraph, order: Ints, buckets: int) -> EliminationTree:
     position = np.empty(len(order), np.int64)
     position[order] = np.arange(len(order))
     room = 8 * len(graph.scope_variables) + 64 * len(order)
     while True:
         scopes = np.empty(room, np.int64)
         steps, scope_start, input_start, inputs, sizes, entries = _grow(
-            graph, order, position, scopes
+            graph, order, position, buckets, scopes
         )
-        if steps:
+        if steps >= 0:
             break
         room *= 4
     leaves = graph.factor_count + graph.variable_count
@@ -89,9 +100,9 @@ def elimination_tree(graph: FactorGraph, order: Ints) -> EliminationTree:
 
 @kernel
 def _grow(
-    graph: FactorGraph, order: Ints, position: Ints, scopes: Ints
+    graph: FactorGraph, order: Ints, position: Ints, buckets: int, scopes: Ints
 ) -> tuple[int, Ints, Ints, Ints, Floats, Floats]:
-    """The number of steps and their arrays; no steps if `scopes` is too short."""
+    """The number of steps and their arrays; -1 steps if `scopes` is too short."""
     cardinality = graph.cardinality
     variables, factors = len(cardinality), len(graph.scope_start) - 1
     leaves = factors + variables
@@ -122,7 +133,7 @@ def _grow(
         scope_start[factors + variable + 1] = scope_start[factors + variable] + 1
 
     steps = 0
-    for at in range(variables + 1):
+    for at in range(buckets):
         count, length, node = 0, int64(0), head[at]
         while node >= 0:
             bucket[count] = node
@@ -151,7 +162,7 @@ def _grow(
             ):
                 node, port = leaves + steps, input_start[steps]
                 if scope_start[node] + length > len(scopes):
-                    return 0, scope_start, input_start, inputs, size, entries
+                    return -1, scope_start, input_start, inputs, size, entries
                 summed = is_last and at < variables
                 if summed:
                     inputs[port] = factors + order[at]

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from types import MappingProxyType
 from typing import ClassVar
@@ -11,7 +12,7 @@ from typing import ClassVar
 import numpy as np
 
 from bayesat.models.arrays import Flags, Ints, Numbers, starts
-from bayesat.models.entries import SMALLEST, as_entries, as_fractions
+from bayesat.models.entries import SMALLEST, as_entries, as_fraction, as_fractions
 from bayesat.models.errors import ModelError, UnknownName
 from bayesat.models.graph import ExactGraph, FactorGraph
 from bayesat.models.labels import Labels
@@ -83,6 +84,13 @@ class Model:
         """What each factor's entries mean, in fractions."""
         return [as_fractions(factor.table) for factor in self.factors]
 
+    def exact_entry(self, position: int) -> Fraction:
+        """What the entry at a position of `graph.weights` means."""
+        factor = int(self.graph.table_start.searchsorted(position, side="right")) - 1
+        return self._exact_entry(
+            self.factors[factor].table, position - self.graph.table_start[factor]
+        )
+
     def cells(self, variables: Iterable[int]) -> Ints:
         first = self.first_cell
         return np.array([c for v in variables for c in range(first[v], first[v + 1])], np.int64)
@@ -121,6 +129,9 @@ class Model:
         self._hidden = dict(named)
         self.names = Labels(self._variables)
         self._all_names = Labels(states) if hidden else self.names
+
+    def _exact_entry(self, table: Numbers, entry: int) -> Fraction:
+        return as_fraction(table.flat[entry])
 
     def _interpreted(self, written: FactorGraph) -> FactorGraph:
         """The graph of what the entries mean."""

@@ -11,7 +11,7 @@ from types import MappingProxyType
 import numpy as np
 
 from bayesat.models.arrays import Flags, Numbers, starts
-from bayesat.models.entries import as_entries
+from bayesat.models.entries import as_entries, as_fraction
 from bayesat.models.errors import ModelError
 from bayesat.models.graph import FactorGraph
 from bayesat.models.labels import Labels
@@ -92,6 +92,10 @@ class BayesianNetwork(Model):
         barren = np.ones(len(self.states), bool)
         barren[list(ancestral)] = False
         return barren
+
+    def _exact_entry(self, table: Numbers, entry: int) -> Fraction:
+        row = table.reshape(-1, table.shape[-1])[entry // table.shape[-1]].tolist()
+        return as_fraction(table.flat[entry]) / sum(map(as_fraction, filter(None, row)))
 
     def _interpreted(self, written: FactorGraph) -> FactorGraph:
         lengths = np.repeat(

@@ -23,19 +23,21 @@ SHORTEST_RUN = 48
 
 def dense_circuit(graph: FactorGraph, tree: EliminationTree) -> Circuit:
     """Takes time and memory for the tree's scopes only, not for its tables."""
-    return Circuit(
-        tree.factor_count,
-        tree.variable_count,
-        *_lay_out(graph.cardinality, tree),
-        np.empty(0, np.int32),
-    )
+    return dense_layout(graph, tree)[0]
+
+
+def dense_layout(graph: FactorGraph, tree: EliminationTree) -> tuple[Circuit, EliminationTree]:
+    """The circuit, and the tree with each scope in the order of its layer's axes."""
+    arranged = tree._replace(scope_variables=tree.scope_variables.copy())
+    arrays = _lay_out(graph.cardinality, arranged)
+    return Circuit(tree.factor_count, tree.variable_count, *arrays, np.empty(0, np.int32)), arranged
 
 
 @kernel
 def _lay_out(
     cardinality: Ints, tree: EliminationTree
 ) -> tuple[Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints]:
-    scope_start, scopes = tree.scope_start, tree.scope_variables.copy()
+    scope_start, scopes = tree.scope_start, tree.scope_variables
     leaves, layers = tree.factor_count + tree.variable_count, len(tree.entries)
     size = np.empty(leaves + layers, np.int64)
     for slot in range(leaves + layers):

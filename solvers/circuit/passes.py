@@ -71,13 +71,13 @@ def run_passes(
     """
     segments = schedule.segments
     if len(segments) == len(segments[0]) == 1 and segments[0][0].parts is None:
-        layers = segments[0][0].end  # the same as below, but a small query cannot afford that
+        first, end = segments[0][0][:2]  # as below, which a small query cannot afford
         budget.check_time()
-        if not sweep(semiring, circuit, space, 0, layers, True):
+        if not sweep(semiring, circuit, space, first, end, True):
             return None
         root = space.values.item(space.value_at[-1]), space.shifts.item(-1)
         if descend and root[0] != semiring.zero:
-            sweep(semiring, circuit, space, 0, layers, False)
+            sweep(semiring, circuit, space, first, end, False)
         return root
 
     upward = [(stage, True) for segment in segments for stage in segment]
