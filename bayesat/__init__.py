@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from bayesat.models.errors import (
     BayesatError,
     FileError,
+    ImpossibleConstraints,
     ImpossibleEvidence,
     LimitExceeded,
     ModelError,
@@ -16,6 +17,8 @@ from bayesat.models.errors import (
 
 if TYPE_CHECKING:
     from bayesat.engine import Engine as Engine
+    from bayesat.models.constraints import Constraint as Constraint
+    from bayesat.models.constraints import Is as Is
     from bayesat.models.examples import example as example
     from bayesat.models.field import MarkovRandomField as MarkovRandomField
     from bayesat.models.formats import load as load
@@ -31,8 +34,10 @@ if TYPE_CHECKING:
 # These load on first use, so that `import bayesat` costs neither numpy nor a solver.
 _HOMES = {
     "BayesianNetwork": "models.network",
+    "Constraint": "models.constraints",
     "Engine": "engine",
     "Factor": "models.model",
+    "Is": "models.constraints",
     "MarkovRandomField": "models.field",
     "Node": "models.network",
     "example": "models.examples",
@@ -47,6 +52,7 @@ _HOMES = {
 __all__ = [
     "BayesatError",
     "FileError",
+    "ImpossibleConstraints",
     "ImpossibleEvidence",
     "LimitExceeded",
     "ModelError",

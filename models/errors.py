@@ -50,6 +50,10 @@ class ImpossibleEvidence(BayesatError):
         self.conflict = dict(conflict or {})
 
 
+class ImpossibleConstraints(ImpossibleEvidence):
+    """The constraints cannot hold: by themselves, in this model, or under the evidence."""
+
+
 class LimitExceeded(BayesatError):
     """The work does not fit the time limit, the memory limit or a stated cap.
 

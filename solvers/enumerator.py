@@ -47,25 +47,25 @@ def weighted_assignments(
     """Each assignment whose product of table entries and likelihoods is positive, with it."""
     likelihoods = [
         _likelihood(findings.get(variable), len(states))
-        for variable, states in enumerate(model.variables.values())
+        for variable, states in enumerate(_domains(model).values())
     ]
     domains = [[state for state, weight in enumerate(each) if weight] for each in likelihoods]
-    size = math.prod(map(len, domains))
+    shown = len(model.variables)
+    size = math.prod(map(len, domains[:shown]))
     if size > MAX_ASSIGNMENTS:
         raise LimitExceeded(f"{_CAP}, and this query has about 10^{math.log10(size):.1f}")
 
     # Hidden variables are tried one by one, and a table is read once its scope is assigned.
     number = {name: variable for variable, name in enumerate(_domains(model))}
-    hidden_sizes = [len(states) for states in model.hidden.values()]
     due: dict[int, list[tuple[list[int], dict[States, Fraction]]]] = defaultdict(list)
     for factor in model.factors:
         scope = [number[name] for name in factor.scope]
         table = _table(factor, isinstance(model, BayesianNetwork), budget)
-        due[max(len(domains), max(scope, default=-1) + 1)].append((scope, table))
+        due[max(shown, max(scope, default=-1) + 1)].append((scope, table))
 
     found = 0
-    for visible in itertools.product(*domains):
-        pending = [(visible, [likelihoods[variable][visible[variable]] for variable in findings])]
+    for visible in itertools.product(*domains[:shown]):
+        pending = [(visible, [likelihoods[v][visible[v]] for v in findings if v < shown])]
         while pending:
             budget.check_time()
             states, earlier = pending.pop()
@@ -74,8 +74,8 @@ def weighted_assignments(
                 continue
             weight = math.prod(earlier + terms, start=Fraction(1))
             if len(states) < len(number):
-                choices = range(hidden_sizes[len(states) - len(visible)])
-                pending += [((*states, state), [weight]) for state in choices]
+                choices, likelihood = domains[len(states)], likelihoods[len(states)]
+                pending += [((*states, state), [weight, likelihood[state]]) for state in choices]
             elif (found := found + 1) > MAX_ASSIGNMENTS:
                 raise LimitExceeded(f"{_CAP}, and with its hidden variables this query has more")
             else:
