@@ -1,29 +1,30 @@
 """The engine: it checks a query, sends it down a route, and dresses the answer."""
 
 import functools
+import itertools
 import math
-import numbers
-import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, KeysView, Mapping, Set
 from concurrent.futures import Executor
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from bayesat.arguments import Number, fraction, interval, positive, require, whole
 from bayesat.encoders.budget import Budget
 from bayesat.machine import default_memory_limit, default_threads
-from bayesat.models.errors import ImpossibleEvidence, LimitExceeded, QueryError
-from bayesat.models.evidence import Evidence, Findings, conjoin, is_event, resolve
+from bayesat.models.errors import QueryError
 from bayesat.models.model import MAX_SCOPE, Model
-from bayesat.results import Explanation, JointTable, Marginals, Plan, Weight
-from bayesat.routes import COUNTERS, MAXIMISERS, SOLVERS
-from bayesat.routes.counter import Batch, Counter
+from bayesat.results import Explanation, JointTable, Marginals, Plan, Verdict, Weight
+from bayesat.routes import COUNTERS, MAXIMISERS, SOLVERS, conditional
+from bayesat.routes.counter import Batch, Counter, counter_for
 from bayesat.routes.joint import joint_table
+from bayesat.routes.question import Bounded, Condition, Conditions, Question
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bayesat.routes.explaining import Explainer
     from bayesat.solvers.bounds import Bounds
 
 Variables = Iterable[Any] | str
@@ -33,8 +34,10 @@ class Engine:
     """Exact answers about one model.
 
     Evidence is given with each call, and maps variables to a state, a set of possible states, or
-    a likelihood for each state. `time_limit` (seconds) and `memory_limit` (bytes) hold for each
-    call. By default an engine uses every core and at most half of the memory. An `executor`,
+    a likelihood for each state; a constraint can stand in its place.
+
+    `time_limit` (seconds) and `memory_limit` (bytes) hold for each call.
+    By default an engine uses every core and at most half of the memory. An `executor`,
     such as Dask's `client.get_executor()`, takes the slices of wide counts and chunks of rows.
     """
 
@@ -55,10 +58,11 @@ class Engine:
         if not isinstance(executor, Executor | None):
             raise QueryError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
         self._model, self._solver = model, solver
+        self._own_counter: Counter | None = None
         self._limits = (
-            math.ceil(min(_positive("threads", threads) or math.inf, default_threads())),
-            _positive("memory_limit", memory_limit) or default_memory_limit(),
-            _positive("time_limit", time_limit) or math.inf,
+            math.ceil(min(positive("threads", threads) or math.inf, default_threads())),
+            positive("memory_limit", memory_limit) or default_memory_limit(),
+            positive("time_limit", time_limit) or math.inf,
             executor,
         )
 
@@ -68,92 +72,142 @@ class Engine:
 
     def marginals(
         self,
-        evidence: Evidence | None = None,
+        evidence: Condition | None = None,
         *,
         variables: Variables | None = None,
         exact: bool = False,
     ) -> Marginals:
         """Pr(X | evidence) for each of `variables`; by default for all, observed ones too."""
-        findings, budget = resolve(self._model, evidence), self._budget()
-        chosen = self._chosen(variables)
-        count = self._counter.count_exactly if exact else self._counter.count
-        with _Bounded(self._model, findings, budget):
-            total, cells = count(findings, list(chosen.values()), budget)
+        question, budget = Question.of(self._model, evidence), self._budget()
+        counter, chosen = self._counter(question), self._chosen(variables)
+        count = counter.count_exactly if exact else counter.count
+        with Bounded(question, budget):
+            total, cells = count(question.findings, list(chosen.values()), budget)
         if total == (0 if exact else -math.inf):
-            raise self._impossible(findings, budget)
+            raise question.impossible(budget)
         return Marginals(self._model, chosen, np.empty(0) if cells is None else cells)
 
     def probability(
-        self, event: Evidence, evidence: Evidence | None = None, *, exact: bool = False
+        self, event: Condition, evidence: Condition | None = None, *, exact: bool = False
     ) -> Weight | Fraction:
-        """Pr(event | evidence), where the event gives some variables a state or a set of states."""
-        asked, findings = resolve(self._model, event), resolve(self._model, evidence)
-        if not all(map(is_event, asked.values())):
-            raise QueryError("an event names states or sets of states; a likelihood is evidence")
-        both, budget = conjoin(self._model, asked, findings), self._budget()
-        counter = self._counter
-        with _Bounded(self._model, findings, budget):
-            if exact:
-                if total := counter.count_exactly(findings, (), budget)[0]:
-                    return counter.count_exactly(both, (), budget)[0] / total
-            elif (log_total := counter.count(findings, (), budget)[0]) > -math.inf:
-                return Weight.from_log(min(0.0, counter.count(both, (), budget)[0] - log_total))
-        raise self._impossible(findings, budget)
+        """Pr(event | evidence). The event gives variables states or sets of them, or is a constraint."""
+        question, budget = Question.of(self._model, evidence, event), self._budget()
+        with Bounded(question, budget):
+            answer = conditional.probability(self._counter(question), question, budget, exact)
+        if answer is None:
+            raise question.impossible(budget)
+        return answer
+
+    def probability_exceeds(
+        self, event: Condition, threshold: Number, evidence: Condition | None = None
+    ) -> Verdict:
+        """Whether Pr(event | evidence) > threshold, settled exactly."""
+        question, q = Question.of(self._model, evidence, event), fraction("threshold", threshold)
+        return Verdict(conditional.exceeds(self._counter(question), question, q, self._budget()))
 
     def joint(
-        self, variables: Variables, evidence: Evidence | None = None, *, exact: bool = False
+        self, variables: Variables, evidence: Condition | None = None, *, exact: bool = False
     ) -> JointTable:
         """Pr(variables | evidence), with an entry for every combination of their states."""
-        findings, budget = resolve(self._model, evidence), self._budget()
+        question, budget = Question.of(self._model, evidence), self._budget()
         chosen = list(self._chosen(variables).values())
         if not 0 < len(chosen) <= MAX_SCOPE:
             raise QueryError(f"a joint table takes from 1 to {MAX_SCOPE} variables")
-        with _Bounded(self._model, findings, budget):
-            entries = joint_table(self._counter, chosen, findings, budget, exact)
+        with Bounded(question, budget):
+            entries = joint_table(self._counter(question), chosen, question.findings, budget, exact)
         if entries is None:
-            raise self._impossible(findings, budget)
+            raise question.impossible(budget)
         return JointTable(self._model, chosen, entries)
 
     def partition(
-        self, evidence: Evidence | None = None, *, exact: bool = False
+        self, evidence: Condition | None = None, *, exact: bool = False
     ) -> Weight | Fraction:
         """The total weight of the assignments under the evidence: Pr(e), or Z(e) for a field."""
-        if not exact:
-            return Weight.from_log(self.log_partition(evidence))
-        findings, budget = resolve(self._model, evidence), self._budget()
-        with _Bounded(self._model, findings, budget):
-            return self._counter.count_exactly(findings, (), budget)[0]
+        require(self._solver, COUNTERS, "count")
+        return self._total(Question.of(self._model, evidence), exact)
 
-    def log_partition(self, evidence: Evidence | None = None) -> float:
+    def log_partition(self, evidence: Condition | None = None) -> float:
         """The natural log of `partition`; -inf if the evidence is impossible."""
-        findings, budget = resolve(self._model, evidence), self._budget()
-        with _Bounded(self._model, findings, budget):
-            return self._counter.count(findings, (), budget)[0]
+        return cast(Weight, self.partition(evidence)).log
 
-    def log_partition_bounds(self, evidence: Evidence | None = None) -> "Bounds":
+    def log_partition_bounds(self, evidence: Condition | None = None) -> "Bounds":
         """Guaranteed `.lower` and `.upper` bounds, tightened up to the time limit, or for 5 s."""
         from bayesat.routes.bounding import bounds_for
 
-        return bounds_for(self._model, resolve(self._model, evidence), self._budget())
+        question = Question.of(self._model, evidence)
+        return bounds_for(question.model, question.findings, self._budget())
 
-    def mpe(self, evidence: Evidence | None = None) -> Explanation:
-        """The most probable joint state of all the variables that the evidence does not fix."""
-        from bayesat.routes.maximising import most_probable
+    def mpe(
+        self,
+        evidence: Condition | None = None,
+        *,
+        constraints: Conditions | None = None,
+        exact: bool = False,
+    ) -> Explanation:
+        """The most probable joint state of all the variables that the evidence does not fix.
 
-        self._require(MAXIMISERS, "find explanations")
-        model, findings, budget = self._model, resolve(self._model, evidence), self._budget()
-        best = most_probable(model, findings, self._solver, budget)
-        if best is None:
-            raise self._impossible(findings, budget)
-        assignment = {
-            name: model.states[variable].names[best.states[variable]]
-            for name, variable in model.names.positions.items()
-            if not isinstance(findings.get(variable), int)
-        }
-        normaliser = functools.partial(self._log_normaliser, findings)
-        return Explanation(
-            assignment, best.log_weight, "optimal", best.log_weight, best.solver, normaliser
-        )
+        At the time limit or Ctrl-C it is the best so far, with the status "feasible".
+        """
+        budget = self._budget()
+        return self._explainer(None, evidence, constraints).best(budget, exact)
+
+    def marginal_map(
+        self,
+        variables: Variables,
+        evidence: Condition | None = None,
+        *,
+        constraints: Conditions | None = None,
+        exact: bool = False,
+    ) -> Explanation:
+        """As `mpe`, for the joint state of `variables` with all others summed out."""
+        budget = self._budget()
+        return self._explainer(variables, evidence, constraints).best(budget, exact)
+
+    def explanations(
+        self,
+        evidence: Condition | None = None,
+        *,
+        k: int | None = None,
+        variables: Variables | None = None,
+        constraints: Conditions | None = None,
+        between: tuple[Number, Number] | None = None,
+        exact: bool = False,
+    ) -> Iterator[Explanation]:
+        """Up to `k` explanations of positive weight, lazily and best first.
+
+        Ties go to the later state of the first variable that differs. `between` keeps those whose
+        weight lies in a closed interval. The time limit holds for each one.
+        """
+        explainer = self._explainer(variables, evidence, constraints)
+        ranked = explainer.ranked(self._budget, exact, interval(between))
+        return ranked if k is None else itertools.islice(ranked, whole("k", k, least=0))
+
+    def kth_mpe(
+        self,
+        k: int,
+        evidence: Condition | None = None,
+        *,
+        variables: Variables | None = None,
+        constraints: Conditions | None = None,
+        between: tuple[Number, Number] | None = None,
+        exact: bool = False,
+    ) -> Explanation | None:
+        """The explanation of rank `k`, counting from 1, or None if there are fewer."""
+        budget, explainer = self._budget(), self._explainer(variables, evidence, constraints)
+        ranked = explainer.ranked(lambda: budget, exact, interval(between))
+        return next(itertools.islice(ranked, whole("k", k, least=1) - 1, None), None)
+
+    def mpe_exceeds(
+        self,
+        threshold: Number,
+        evidence: Condition | None = None,
+        *,
+        variables: Variables | None = None,
+        constraints: Conditions | None = None,
+    ) -> Verdict:
+        """Whether some explanation's weight is above `threshold`, settled exactly."""
+        budget, explainer = self._budget(), self._explainer(variables, evidence, constraints)
+        return explainer.exceeds(fraction("threshold", threshold), budget)
 
     def predict_proba(
         self, frame: "pd.DataFrame", variables: Variables | None = None
@@ -167,10 +221,11 @@ class Engine:
         batch = Batch({}, *Cases.of(model, frame), list(chosen.values()))
         labels = [(name, state) for name in chosen for state in model.variables[name]]
         budget.check_memory(8 * len(labels) * len(frame), "the table of posteriors")
-        log_totals, marginals = self._counter.count_rows(batch, budget)
+        log_totals, marginals = self._counter().count_rows(batch, budget)
         if np.isneginf(log_totals).any():
             row = int(log_totals.argmin())
-            raise self._impossible(batch.row(model, row), budget, f"{row_name(frame.index, row)}: ")
+            question = Question(model, batch.row(model, row), {}, {})
+            raise question.impossible(budget, f"{row_name(frame.index, row)}: ")
         columns = pd.MultiIndex.from_tuples(labels, names=["variable", "state"])
         return pd.DataFrame(marginals.T, frame.index, columns, copy=False)
 
@@ -181,40 +236,61 @@ class Engine:
         from bayesat.models.cases import Cases
 
         budget = self._budget()
-        log_totals, _ = self._counter.count_rows(
+        log_totals, _ = self._counter().count_rows(
             Batch({}, *Cases.of(self._model, frame), ()), budget
         )
-        log_normaliser, _ = self._counter.count({}, (), budget)
+        log_normaliser, _ = self._counter().count({}, (), budget)
         if log_normaliser == -math.inf:
-            raise self._impossible({}, budget)
+            raise Question.of(self._model, None).impossible(budget)
         return pd.Series(log_totals - log_normaliser, frame.index, name="log_likelihood")
 
     def compile(self) -> None:
         """Compile for all evidence now. Otherwise that happens once enough queries pay for it."""
-        self._counter.compile(self._budget())
+        self._counter().compile(self._budget())
 
-    def plan(self, evidence: Evidence | None = None) -> Plan:
+    def plan(self, evidence: Condition | None = None) -> Plan:
         """What `marginals(evidence)` would cost, without allocating its tables."""
-        return self._counter.plan(resolve(self._model, evidence), self._budget())
+        question = Question.of(self._model, evidence)
+        return self._counter(question).plan(question.findings, self._budget())
 
     def __repr__(self) -> str:
         return f"Engine({self._model!r}, solver={self._solver!r})"
 
-    @functools.cached_property
-    def _counter(self) -> Counter:
-        self._require(COUNTERS, "count")
-        return counter_for(self._model, self._solver)
-
-    def _log_normaliser(self, findings: Findings) -> float:
-        counter = self._counter if self._solver in COUNTERS else counter_for(self._model, "auto")
-        return counter.count(findings, (), self._budget())[0]
-
     def _budget(self) -> Budget:
         return Budget(*self._limits)
 
-    def _require(self, solvers: tuple[str, ...], task: str) -> None:
-        if self._solver not in solvers:
-            raise QueryError(f"{self._solver} cannot {task}; choose from {', '.join(solvers)}")
+    def _counter(self, question: Question | None = None) -> Counter:
+        require(self._solver, COUNTERS, "count")
+        return self._any_counter(question)
+
+    def _any_counter(self, question: Question | None) -> Counter:
+        """The engine keeps the counter of its own model. Constraints make another model."""
+        solver = self._solver if self._solver in COUNTERS else "auto"
+        if question and question.gates:
+            return counter_for(question.model, solver)
+        if self._own_counter is None:
+            self._own_counter = counter_for(self._model, solver)
+        return self._own_counter
+
+    def _total(self, question: Question, exact: bool) -> Weight | Fraction:
+        counter, budget = self._any_counter(question), self._budget()
+        with Bounded(question, budget):
+            if exact:
+                return counter.count_exactly(question.findings, (), budget)[0]
+            return Weight.from_log(counter.count(question.findings, (), budget)[0])
+
+    def _explainer(
+        self,
+        variables: Variables | None,
+        evidence: Condition | None,
+        constraints: Conditions | None,
+    ) -> "Explainer":
+        from bayesat.routes.explaining import Explainer
+
+        require(self._solver, MAXIMISERS, "find explanations")
+        question = Question.of(self._model, evidence, constraints)
+        chosen = None if variables is None else list(self._chosen(variables).values())
+        return Explainer(question, chosen, self._solver, functools.partial(self._total, question))
 
     def _chosen(self, variables: Variables | None) -> Mapping[str, int]:
         names = self._model.names
@@ -222,46 +298,7 @@ class Engine:
             return names.positions
         if isinstance(variables, str) or not isinstance(variables, Iterable):
             variables = [variables]
-        return {names.names[position]: position for position in map(names.position, variables)}
-
-    def _impossible(
-        self, findings: Findings, budget: Budget, place: str = ""
-    ) -> ImpossibleEvidence:
-        from bayesat.routes.impossible import impossible
-
-        return impossible(self._model, findings, budget, place)
-
-
-class _Bounded(NamedTuple):
-    """Around a count: if it exceeds a limit, the error gets bounds."""
-
-    model: Model
-    findings: Findings
-    budget: Budget
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if isinstance(error, LimitExceeded):
-            from bayesat.routes.bounding import with_bounds
-
-            traceback.clear_frames(error.__traceback__)  # they hold the count's memory
-            raise with_bounds(error, *self) from None
-
-
-def counter_for(model: Model, solver: str) -> Counter:
-    """Imports only the solver that is asked for."""
-    if solver == "enumerate":
-        from bayesat.routes.enumeration import EnumeratingCounter
-
-        return EnumeratingCounter(model)
-    from bayesat.routes.circuits import CircuitCounter
-
-    return CircuitCounter(model, solver)
-
-
-def _positive(option: str, value: float | None) -> float | None:
-    if value is not None and not (isinstance(value, numbers.Real) and value > 0):
-        raise QueryError(f"{option} must be a positive number, not {value!r}")
-    return value
+        positions = [names.position(variable) for variable in variables]
+        if isinstance(variables, Set) and not isinstance(variables, KeysView):
+            positions.sort()  # a set's order differs from run to run
+        return {names.names[position]: position for position in positions}

@@ -132,22 +132,30 @@ class Explanation:
     """An assignment, with its weight and what is proven about it."""
 
     assignment: Mapping[str, str]
+    weight: Probability
+    """The product of the tables, summed over the variables that are not explained.
+
+    For a network it is Pr(assignment, evidence).
+    """
     log_weight: float
-    """The natural log of the product of the tables: for a network, ln Pr(assignment, evidence)."""
     status: Literal["optimal", "feasible"]
     bound: float
-    """No assignment has a log weight more than 1e-6 above this."""
+    """No assignment of this rank has a log weight more than 1e-6 above this."""
     solver: str
-    _log_partition: Callable[[], float] = field(compare=False)
+    _total: Callable[[bool], Probability] = field(compare=False)
 
     @cached_property
-    def posterior(self) -> Weight:
+    def posterior(self) -> Probability:
         """Pr(assignment | evidence). It takes a count, so it is computed on first use."""
-        return Weight.from_log(min(0.0, self.log_weight - self._log_partition()))
+        total = self._total(isinstance(self.weight, Fraction))
+        if isinstance(total, Weight):
+            return Weight.from_log(min(0.0, self.log_weight - total.log))
+        return self.weight / total
 
     def to_dict(self) -> dict[str, object]:
         return {
             "assignment": dict(self.assignment),
+            **({"weight": self.weight} if isinstance(self.weight, Fraction) else {}),
             "log_weight": self.log_weight,
             "status": self.status,
             "bound": self.bound,
@@ -155,9 +163,23 @@ class Explanation:
         }
 
     def __repr__(self) -> str:
-        weight = f"weight {Weight.from_log(self.log_weight):.6g} (log {self.log_weight:.6f})"
-        summary = f"{weight}, {self.status}, by {self.solver}"
+        status = self.status if self.status == "optimal" else f"feasible (bound {self.bound:.6f})"
+        summary = (
+            f"weight {_cell(self.weight)} (log {self.log_weight:.6f}), {status}, by {self.solver}"
+        )
         return f"{table(('variable', 'state'), self.assignment.items())}\n{summary}"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer to a threshold question. It is true or false in an `if`."""
+
+    holds: bool
+    witness: Explanation | None = None
+    """An explanation that exceeds the threshold, if one was asked for and there is one."""
+
+    def __bool__(self) -> bool:
+        return self.holds
 
 
 @dataclass(frozen=True, repr=False)

@@ -75,7 +75,7 @@ def with_bayesat(path: Path, warm_up: Path, memory_limit: int) -> Steps:
 
     further, queries = _mean_seconds(ask, cases[1:], seconds=2, least=20 if first < 0.2 else 2)
     yield "further", further
-    yield "queries", f"{queries} (no switch)" if engine._counter._compiled is None else queries
+    yield "queries", f"{queries} (no switch)" if engine._counter()._compiled is None else queries
     yield "answer 1", flat(ask(cases[1]))
 
     pilot = frame_for(network, max(int(0.2 / further), 4))

@@ -80,6 +80,17 @@ class Model:
     def exact_graph(self) -> ExactGraph:
         return ExactGraph.of(self.graph, self.exact_tables())
 
+    @cached_property
+    def defined(self) -> Flags:
+        """The hidden variables that some table makes a function of earlier variables."""
+        graph, defined = self.graph, np.zeros(len(self.states), bool)
+        holds_hidden = np.flatnonzero(graph.scope_variables >= len(self._variables))
+        for factor in np.unique(graph.scope_start.searchsorted(holds_hidden, "right") - 1).tolist():
+            scope = graph.scope(factor)
+            if not defined[scope.max()]:
+                defined[scope.max()] = (graph.table(factor) > 0).sum(scope.argmax()).max() <= 1
+        return defined
+
     def exact_tables(self) -> list[Numbers]:
         """What each factor's entries mean, in fractions."""
         return [as_fractions(factor.table) for factor in self.factors]

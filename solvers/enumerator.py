@@ -7,7 +7,7 @@ no arithmetic, simplification or encoding with them.
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from bayesat.encoders.budget import Budget
@@ -33,6 +33,16 @@ def count(model: Model, findings: Findings, budget: Budget) -> tuple[Fraction, l
         for variable, state in enumerate(states):
             sums[variable][state] += weight
     return total, [weight / (total or 1) for weights in sums for weight in weights]
+
+
+def ranked(
+    model: Model, findings: Findings, variables: Sequence[int], budget: Budget
+) -> list[tuple[States, Fraction]]:
+    """The possible states of some variables, heaviest first; of equals, later states first."""
+    totals: dict[States, Fraction] = defaultdict(Fraction)
+    for states, weight in weighted_assignments(model, findings, budget):
+        totals[tuple(states[variable] for variable in variables)] += weight
+    return sorted(totals.items(), key=lambda pair: (pair[1], pair[0]), reverse=True)
 
 
 def best(model: Model, findings: Findings, budget: Budget) -> tuple[States, Fraction] | None:

@@ -1,4 +1,4 @@
-"""The best assignment so far and the bound on all others, kept where a time limit cannot lose them."""
+"""The best assignment so far and a bound on the rest, kept where no limit can lose them."""
 
 import math
 from collections.abc import Callable

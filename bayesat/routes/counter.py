@@ -83,6 +83,17 @@ class Counter(ABC):
         return log_totals, marginals
 
 
+def counter_for(model: Model, solver: str) -> Counter:
+    """Imports only the solver that is asked for."""
+    if solver == "enumerate":
+        from bayesat.routes.enumeration import EnumeratingCounter
+
+        return EnumeratingCounter(model)
+    from bayesat.routes.circuits import CircuitCounter
+
+    return CircuitCounter(model, solver)
+
+
 def _count_row(
     job: tuple[Counter, Batch], states: Codes, budget: Budget
 ) -> tuple[float, Numbers | None]:

@@ -1,0 +1,65 @@
+"""Checks on the plain arguments of public calls."""
+
+import math
+import numbers
+import sys
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import TypeAlias
+
+from bayesat.models.errors import QueryError
+
+Number: TypeAlias = float | Fraction | Decimal | str
+
+_MOST_DIGITS = 10**6  # of a threshold's exponent, written out
+
+
+def require(solver: str, able: Sequence[str], task: str) -> None:
+    if solver not in able:
+        raise QueryError(f"{solver} cannot {task}; choose from {', '.join(able)}")
+
+
+def positive(name: str, value: float | None) -> float | None:
+    if value is not None and not (isinstance(value, numbers.Real) and value > 0):
+        raise QueryError(f"{name} must be a positive number, not {value!r}")
+    return value
+
+
+def whole(name: str, value: int, least: int) -> int:
+    if not isinstance(value, numbers.Integral) or value < least:
+        raise QueryError(f"{name} must be a whole number from {least} up, not {value!r}")
+    return min(int(value), sys.maxsize)
+
+
+def fraction(name: str, value: Number) -> Fraction:
+    """A weight of any size. A float stands for the shortest decimal that prints it."""
+    try:
+        exact = value if isinstance(value, Fraction) else _parsed(str(value))
+        if exact >= 0:
+            return exact
+    except (ArithmeticError, ValueError):
+        pass
+    raise QueryError(f"{name} must be a finite number that is not negative, not {value!r}")
+
+
+def interval(between: Sequence[Number] | None) -> tuple[Fraction, Fraction | None] | None:
+    """A closed interval of weights; None for no upper end."""
+    if between is None:
+        return None
+    if isinstance(between, str) or not isinstance(between, Sequence) or len(between) != 2:
+        raise QueryError(f"between takes a lowest and a highest weight, not {between!r}")
+    low = fraction("the lower end", between[0])
+    high = None if str(between[1]) == str(math.inf) else fraction("the upper end", between[1])
+    if high is not None and low > high:
+        raise QueryError(f"the interval from {between[0]} to {between[1]} is empty")
+    return low, high
+
+
+def _parsed(text: str) -> Fraction:
+    if "/" in text:
+        return Fraction(text)
+    number = Decimal(text)
+    if abs(number.adjusted()) > _MOST_DIGITS:
+        raise ValueError(text)
+    return Fraction(number)
