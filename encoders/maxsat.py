@@ -1,7 +1,6 @@
-"""The most probable explanation as weighted partial MaxSAT.
+"""The cheapest assignment as weighted partial MaxSAT.
 
-An entry costs the log of its table's largest entry less its own, so the cheapest assignment is the
-heaviest (Park, AAAI 2002). A zero is a hard clause, and a largest entry needs no clause at all.
+A zero is a hard clause, and an entry that costs nothing needs no clause at all.
 
 The other distinct costs of a table, c1 < c2 < ..., form a ladder. Its rung k is a Boolean for "this
 table costs at least ck". An entry implies its rung, a rung implies the one below, and a soft clause
@@ -10,76 +9,65 @@ a table to say that it cannot be at its cheapest.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from bayesat.encoders.budget import Budget
+from bayesat.encoders.costs import cells_of, factor_of
 from bayesat.encoders.indicators import Indicators
-from bayesat.models.arrays import Floats, Ints
+from bayesat.models.arrays import Ints, Numbers
 from bayesat.models.graph import FactorGraph
 
-TOLERANCE = 1e-6
-"""An optimum's log weight is within this of the largest."""
-
 _MAX_PAIRED_STATES = 128
-_FORBIDDEN = -1
+_BATCH = 1 << 14
 
 
-@dataclass(frozen=True, eq=False)
-class MaxSat:
-    """Booleans 1 to `boolean_count` are the indicators, then the rungs of each table in turn."""
+def hard_clauses(graph: FactorGraph, indicators: Indicators) -> Iterator[list[int]]:
+    """Their models decode to the assignments of positive weight of a graph in logarithms."""
+    yield from indicators.at_least_one()
+    # A second state can only add to the cost, so these clauses serve speed alone.
+    yield from indicators.at_most_one(_MAX_PAIRED_STATES)
+    for _, clauses in _forbidding(graph, indicators, np.flatnonzero(graph.weights == -np.inf)):
+        yield from clauses.tolist()
 
-    graph: FactorGraph
-    indicators: Indicators
-    heights: tuple[Ints, ...]
-    """For each table and entry, how many rungs it climbs, or `_FORBIDDEN`."""
+
+class Ladders(NamedTuple):
+    """The rungs of each table in turn, numbered from 0."""
+
+    entries: Ints
+    """Those that cost something."""
+    rungs: Ints
+    """The one that each of `entries` implies."""
+    raised: Ints
+    """The rungs that have another below them."""
     steps: list[int]
-    """The positive cost of each rung."""
+    """The positive price of each rung."""
 
-    @property
-    def boolean_count(self) -> int:
-        return self.indicators.boolean_count + len(self.steps)
+    @classmethod
+    def of(cls, graph: FactorGraph, costs: Numbers) -> "Ladders":
+        entries = np.flatnonzero(costs)
+        distinct, ranks = np.unique(costs[entries], return_inverse=True)
+        keys = factor_of(graph)[entries] * len(distinct) + ranks
+        keys, rungs = np.unique(keys, return_inverse=True)
+        tables, ranks = np.divmod(keys, len(distinct))
+        raised = np.flatnonzero(tables[1:] == tables[:-1]) + 1
+        steps = distinct[ranks]
+        steps[raised] -= steps[raised - 1]
+        return cls(entries, rungs, raised, steps.tolist())
 
-    def hard_clauses(self) -> Iterator[list[int]]:
-        yield from self.indicators.at_least_one()
-        # A second state can only add to the cost, so these clauses serve speed alone.
-        yield from self.indicators.at_most_one(_MAX_PAIRED_STATES)
-        ground = self.indicators.boolean_count
-        for factor, heights in enumerate(self.heights):
-            scope = self.graph.scope(factor)
-            zeros, costly = np.flatnonzero(heights == _FORBIDDEN), np.flatnonzero(heights > 0)
-            yield from map(np.ndarray.tolist, self.indicators.forbidding(scope, zeros))
-            implications = [self.indicators.forbidding(scope, costly), ground + heights[costly]]
-            yield from map(np.ndarray.tolist, np.column_stack(implications))
-            top = ground + int(heights.max(initial=0))
-            yield from ([-(rung + 1), rung] for rung in range(ground + 1, top))
-            ground = top
-
-    def soft_clauses(self) -> list[list[int]]:
-        """A unit clause for each of `steps`, which is the price of breaking it."""
-        rungs = range(self.indicators.boolean_count + 1, self.boolean_count + 1)
-        return [[-rung] for rung in rungs]
+    def clauses(
+        self, graph: FactorGraph, indicators: Indicators, first: int
+    ) -> Iterator[list[int]]:
+        """The hard clauses, where rung 0 is the Boolean `first`."""
+        for entries, clauses in _forbidding(graph, indicators, self.entries):
+            rungs = first + self.rungs[np.searchsorted(self.entries, entries)]
+            yield from np.column_stack([clauses, rungs]).tolist()
+        yield from ([-rung, rung - 1] for rung in (first + self.raised).tolist())
 
 
-def encode_mpe(graph: FactorGraph, budget: Budget) -> MaxSat:
-    """The problem whose optimal models `indicators.decode` turns into heaviest assignments."""
-    # Rounding moves two assignments apart by at most one unit a table: half the tolerance in all.
-    scale = 2 * graph.factor_count / TOLERANCE
-    heights, steps = [], []
-    for factor in range(graph.factor_count):
-        budget.check_time()
-        table_heights, table_steps = _ladder(graph.table(factor).ravel(), scale)
-        heights.append(table_heights)
-        steps += table_steps.tolist()
-    return MaxSat(graph, Indicators.of(graph.cardinality), tuple(heights), steps)
-
-
-def _ladder(entries: Floats, scale: float) -> tuple[Ints, Ints]:
-    """The height of each entry, and the steps between the distinct costs."""
-    possible = entries > 0
-    logs = np.log(entries[possible])
-    costs = np.rint(scale * (logs.max(initial=-np.inf) - logs)).astype(np.int64)
-    heights = np.full(len(entries), _FORBIDDEN)
-    distinct, heights[possible] = np.unique(costs, return_inverse=True)
-    return heights, np.diff(distinct)
+def _forbidding(
+    graph: FactorGraph, indicators: Indicators, entries: Ints
+) -> Iterator[tuple[Ints, Ints]]:
+    for start in range(0, len(entries), _BATCH):
+        for batch, cells in cells_of(graph, entries[start : start + _BATCH]):
+            yield batch, -indicators.literals[cells]

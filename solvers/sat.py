@@ -4,6 +4,7 @@ On the main thread PySAT takes over SIGINT, raises its own error and leaves the 
 a search runs on another thread, while the caller's thread waits and stops it when need be.
 """
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
@@ -16,12 +17,22 @@ from bayesat.encoders.budget import Budget
 _Answer = TypeVar("_Answer")
 
 _POLL_SECONDS = 0.02
+_WORK_PER_PROPAGATION = 100
+_WORK_PER_ASSUMPTION = 150
+_WORK_PER_CALL = 20_000
+
+
+class WorkSpent(Exception):
+    """An oracle has done its `max_work`."""
 
 
 class Oracle(Glucose3):  # type: ignore[misc]
     """Once stopped, it raises: RC2 would take an interrupted call for an unsatisfiable one."""
 
     def __init__(self) -> None:
+        self.max_work = math.inf
+        """In units of about a nanosecond, counted alike on every run."""
+        self._overhead = 0
         self._stopped = False
         self._alive = threading.Lock()
         super().__init__()
@@ -32,9 +43,14 @@ class Oracle(Glucose3):  # type: ignore[misc]
             self.add_clause(clause)
 
     def solve_limited(self, assumptions: Sequence[int], expect_interrupt: bool = True) -> object:
+        if self.max_work < math.inf:
+            self._overhead += _WORK_PER_CALL + _WORK_PER_ASSUMPTION * len(assumptions)
+            self.prop_budget(self._propagations_left())
         # Only a call that expects an interrupt lets other threads run.
         satisfiable = super().solve_limited(assumptions, expect_interrupt=True)
         self._check()
+        if satisfiable is None and self.max_work < math.inf:
+            self._propagations_left()
         return satisfiable
 
     def propagate(self, assumptions: Sequence[int], phase_saving: int = 0) -> object:
@@ -50,6 +66,13 @@ class Oracle(Glucose3):  # type: ignore[misc]
         with self._alive:
             super().delete()
 
+    def _propagations_left(self) -> int:
+        allowed = int(self.max_work - self._overhead) // _WORK_PER_PROPAGATION
+        left: int = allowed - self.accum_stats()["propagations"]
+        if left <= 0:
+            raise WorkSpent
+        return left
+
     def _check(self) -> None:
         if self._stopped:
             raise CancelledError
@@ -64,6 +87,12 @@ def run_search(search: Callable[[Oracle], _Answer], budget: Budget) -> _Answer:
         with oracle:
             return search(oracle)
 
+    return run_stoppable(run, oracle.stop, budget)
+
+
+def run_stoppable(run: Callable[[], _Answer], stop: Callable[[], None], budget: Budget) -> _Answer:
+    """Wait for `run` on another thread, and `stop` it at the time limit or Ctrl-C."""
+    budget.check_time()
     with ThreadPoolExecutor(1) as pool:
         try:
             running = pool.submit(run)
@@ -71,4 +100,4 @@ def run_search(search: Callable[[Oracle], _Answer], budget: Budget) -> _Answer:
                 budget.check_time()
             return running.result()
         finally:
-            oracle.stop()
+            stop()
