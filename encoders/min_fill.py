@@ -16,6 +16,8 @@ from bayesat.models.graph import FactorGraph
 from bayesat.models.jit import hot_kernel, inner_loop, kernel
 
 MAX_ENTRIES = 2.0**256
+LATE_BIAS = 1e30
+"""A vertex with this bias goes after all that have an ordinary one."""
 _WORK_PER_CALL = 30_000_000  # between two looks at the clock
 
 
@@ -227,7 +229,7 @@ def _eliminate(
 
 @inner_loop
 def _score(fill: int, bucket_bits: float, bias: float) -> float:
-    return (fill + bucket_bits / 1024) * bias
+    return (fill + bucket_bits / 1024 + (bias >= LATE_BIAS)) * bias
 
 
 @inner_loop

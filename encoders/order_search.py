@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesat.encoders.budget import Budget
-from bayesat.encoders.min_fill import MAX_ENTRIES, Adjacency, Ordering, min_fill
+from bayesat.encoders.min_fill import LATE_BIAS, MAX_ENTRIES, Adjacency, Ordering, min_fill
 from bayesat.encoders.progress import Progress
 from bayesat.encoders.rotations import anneal, anneal_bytes, entries
-from bayesat.models.arrays import Ints
+from bayesat.models.arrays import Flags, Ints
 
 _SECONDS_PER_WORK = 1.5e-9
 _SHORTEST_ATTEMPT, _LONGEST_ATTEMPT = 1e-3, 0.4
@@ -36,6 +36,7 @@ class _Candidate(NamedTuple):
 def improve(
     primal: Adjacency,
     cardinality: Ints,
+    late: Flags,
     greedy: Ordering,
     price: float,
     budget: Budget,
@@ -44,7 +45,9 @@ def improve(
     """An order no worse than `greedy`, for a count that takes `price` seconds an entry."""
     simplicial, rest = np.split(greedy.order, [greedy.simplicial])
     vertices = np.sort(rest)
-    core = _Core(_induced(primal, vertices), cardinality[vertices], budget, repeatable)
+    core = _Core(
+        _induced(primal, vertices), cardinality[vertices], late[vertices], budget, repeatable
+    )
     best = core.scored(np.searchsorted(vertices, rest))
     lanes = 2 if repeatable else budget.threads
     clock = Budget() if repeatable else budget.within(budget.seconds_left / 2)
@@ -90,6 +93,7 @@ class _Core:
 
     primal: Adjacency
     cardinality: Ints
+    late: Flags
     budget: Budget
     repeatable: bool
 
@@ -113,10 +117,12 @@ class _Core:
         if not anneals:
             return start
         work -= int(share * work)
-        return self.scored(anneal(self.primal, self.cardinality, start.order, work, number))
+        return self.scored(
+            anneal(self.primal, self.cardinality, start.order, work, number, self.late)
+        )
 
     def _has_goatd(self) -> bool:
-        return not self.repeatable and find_spec("goatd") is not None
+        return not self.repeatable and not self.late.any() and find_spec("goatd") is not None
 
     def _greedy(self, seed: int, work: float) -> _Candidate:
         """The best of some randomised runs of min-fill."""
@@ -125,7 +131,7 @@ class _Core:
         best = _Candidate(math.inf, np.arange(len(cardinality)))
         while work > 0:
             weight, noise = weights[random.integers(3)], (0.01, 0.3, 1.0)[random.integers(3)]
-            bias = 1 + noise * random.random(len(cardinality))
+            bias = np.where(self.late, LATE_BIAS, 1 + noise * random.random(len(cardinality)))
             cutoff = min(best.entries, MAX_ENTRIES)
             found = min_fill(self.primal, cardinality, weight, bias, cutoff, self.budget)
             if found.entries <= cutoff:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bayesat.encoders.budget import Budget
-from bayesat.encoders.min_fill import MAX_ENTRIES, adjacency, min_fill
-from bayesat.models.arrays import Ints
+from bayesat.encoders.min_fill import LATE_BIAS, MAX_ENTRIES, adjacency, min_fill
+from bayesat.models.arrays import Flags, Ints
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
 
@@ -14,15 +14,20 @@ _SHORT_COUNT_SECONDS = 3e-3
 
 
 def find_order(
-    graph: FactorGraph, budget: Budget, passes: float = 1, repeatable: bool = False
+    graph: FactorGraph,
+    budget: Budget,
+    passes: float = 1,
+    repeatable: bool = False,
+    late: Flags | None = None,
 ) -> Ints:
-    """An order for a count that costs about `passes` upward passes.
+    """An order for a count that costs about `passes` upward passes, with the `late` variables last.
 
     The search takes at most half of the time left. A `repeatable` one depends on the graph and
     `passes` alone, and so runs until it is done or the time limit is exceeded.
     """
     primal, cardinality = adjacency(graph), graph.cardinality
-    bias = np.ones(len(cardinality))
+    late = np.zeros(len(cardinality), bool) if late is None else late
+    bias = np.where(late, LATE_BIAS, 1.0)
     greedy = min_fill(primal, cardinality, cardinality, bias, MAX_ENTRIES, budget)
     if greedy.entries > MAX_ENTRIES:
         raise LimitExceeded(
@@ -34,7 +39,7 @@ def find_order(
         return greedy.order
     from bayesat.encoders.order_search import improve
 
-    return improve(primal, cardinality, greedy, price, budget, repeatable)
+    return improve(primal, cardinality, late, greedy, price, budget, repeatable)
 
 
 def entries_of(graph: FactorGraph, order: Ints) -> float:

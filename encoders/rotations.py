@@ -11,7 +11,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from bayesat.encoders.min_fill import Adjacency
-from bayesat.models.arrays import Floats, Ints
+from bayesat.models.arrays import Flags, Floats, Ints
 from bayesat.models.jit import hot_kernel, inner_loop
 
 # A move that multiplies its two buckets by r is taken with probability r ** -coldness.
@@ -29,19 +29,29 @@ def anneal_bytes(count: int) -> int:
     return count * count // 4
 
 
-def anneal(primal: Adjacency, cardinality: Ints, order: Ints, work: int, seed: int) -> Ints:
-    """The best order met in about `work` elementary steps from `order`."""
+def anneal(
+    primal: Adjacency,
+    cardinality: Ints,
+    order: Ints,
+    work: int,
+    seed: int,
+    late: Flags | None = None,
+) -> Ints:
+    """The best order met in about `work` elementary steps. `late` vertices stay last."""
     count = len(order)
+    late = np.zeros(count, bool) if late is None else late
     around, context = np.zeros((2, count + 1, -(-count // 64)), np.int64)  # a bit per vertex
     parent, size, _ = _tree(primal, cardinality, order, around, context)
     first_child, sibling = np.full((2, count + 1), -1)
     best = parent.copy()
-    _anneal(around, cardinality, parent, first_child, sibling, context, size, best, work, seed)
+    _anneal(
+        around, cardinality, late, parent, first_child, sibling, context, size, best, work, seed
+    )
 
     depth = (np.arange(count + 1) < count).astype(np.int64)
     for _ in range(count.bit_length()):  # pointer jumping
         depth, best = depth + depth[best], best[best]
-    return np.argsort(-depth[:count], kind="stable")
+    return np.lexsort([-depth[:count], late])
 
 
 def _tree(
@@ -91,6 +101,7 @@ def _plant(
 def _anneal(
     around: Ints,
     cardinality: Ints,
+    late: Flags,
     parent: Ints,
     first_child: Ints,
     sibling: Ints,
@@ -121,7 +132,7 @@ def _anneal(
             c = ((seed >> 32) & 0xFFFFFFFF) * count >> 32
             p = parent[c]
             work += _WORK_PER_MOVE + words
-            if p == count:
+            if p == count or late[p] > late[c]:
                 continue
             # Below c, p keeps its other children and gains those children of c that touch it.
             for w in range(words):
