@@ -41,11 +41,9 @@ def maximise(
     graph: FactorGraph, incumbent: Incumbent, budget: Budget, max_work: float = math.inf
 ) -> None:
     """Improve `incumbent` on a graph in logarithms, until it is settled or the work is spent."""
-    if incumbent.is_settled:
-        return
     rounded = Rounded.of(graph)
-    if rounded.ceiling == -math.inf:
-        incumbent.tighten(-math.inf, "cpsat")
+    incumbent.tighten(rounded.ceiling, "cpsat")
+    if incumbent.is_settled:
         return
 
     def found(states: Ints) -> bool:

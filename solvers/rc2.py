@@ -32,11 +32,9 @@ def maximise(
     graph: FactorGraph, incumbent: Incumbent, budget: Budget, max_work: float = math.inf
 ) -> None:
     """Improve `incumbent` on a graph in logarithms, until it is settled or the work is spent."""
-    if incumbent.is_settled:
-        return
     rounded = Rounded.of(graph)
-    if rounded.ceiling == -math.inf:
-        incumbent.tighten(-math.inf, "maxsat")
+    incumbent.tighten(rounded.ceiling, "maxsat")
+    if incumbent.is_settled:
         return
 
     def search(oracle: Oracle) -> None:
