@@ -1,1 +1,1 @@
-"""Steps that shrink a graph in logarithms while keeping an optimum, and the search built on them."""
+"""Steps that shrink a graph in logarithms while keeping an optimum, and a search on them."""
