@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from bayesat.engine import Engine as Engine
     from bayesat.models.constraints import Constraint as Constraint
     from bayesat.models.constraints import Is as Is
+    from bayesat.models.constraints.text import parse_constraint as parse_constraint
     from bayesat.models.examples import example as example
     from bayesat.models.field import MarkovRandomField as MarkovRandomField
     from bayesat.models.formats import load as load
@@ -44,6 +45,7 @@ _HOMES = {
     "load": "models.formats",
     "load_evidence": "models.formats",
     "load_query": "models.formats",
+    "parse_constraint": "models.constraints.text",
     "save": "models.formats",
     "save_evidence": "models.formats",
     "save_query": "models.formats",

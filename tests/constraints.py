@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hypothesis import strategies as st
 
-from bayesat import Constraint, Is
+from bayesat import BayesianNetwork, Constraint, Is, Node
 
 _NUMBERS = [1, 1, 2, -1, 3, 0.1, 0.2, 0.3, -2.5, 0, Fraction(1, 3), 45]
 _RELATIONS = [operator.le, operator.ge, operator.lt, operator.gt, operator.eq, operator.ne]
@@ -45,3 +45,16 @@ def constraints_for(draw, model, depth=2):
         "not": Case(~a, lambda x: not in_a(x)),
         "implies": Case(a.implies(b), lambda x: not in_a(x) or in_b(x)),
     }[kind]
+
+
+def coins(count):
+    return BayesianNetwork(Node(f"c{i}", 2, [0.5, 0.5]) for i in range(count))
+
+
+def holds(model, flag, states):
+    """Run the gates on an assignment of a network's own variables."""
+    states = list(states)
+    for gate in range(len(states), flag + 1):
+        row = model.graph.table(gate)[tuple(states[v] for v in model.graph.scope(gate)[:-1])]
+        states.append(int(row.argmax()))
+    return bool(states[flag])

@@ -23,12 +23,10 @@ Number: TypeAlias = float | Fraction | Decimal
 Operand: TypeAlias = "Expression | Number"
 Pieces: TypeAlias = "list[str | Expression]"
 
-KEYWORDS = ("and", "or", "not", "implies")
 BARE_NAME = r"[\w.+\-/]+"
-"""A name that needs no quotes in text, unless it is a keyword."""
+"""A name that needs no quotes in text."""
 
 _T = TypeVar("_T")
-_record = dataclass(frozen=True, eq=False, repr=False)
 
 
 class Expression:
@@ -126,7 +124,7 @@ class Constraint(Expression):
         return ()
 
 
-@_record
+@dataclass(frozen=True, eq=False, repr=False)
 class Is(Constraint):
     """The variable is in this state, or in one of a set of states."""
 
@@ -151,7 +149,7 @@ class Is(Constraint):
         return [f"{_quoted(self.variable)}={','.join(states)}"]
 
 
-@_record
+@dataclass(frozen=True, eq=False, repr=False)
 class Not(Constraint):
     operand: Constraint
 
@@ -162,15 +160,14 @@ class Not(Constraint):
         return ["not ", *_bracketed(self.operand)]
 
 
-@_record
+@dataclass(frozen=True, eq=False, repr=False)
 class Junction(Constraint):
     parts: tuple[Constraint, ...]
     _word: ClassVar[str]
-    _if_empty: ClassVar[str]
 
     def operands(self) -> Sequence[Constraint]:
         """The parts, with junctions of the same kind opened up."""
-        nodes = bottom_up(self, self._opened)
+        nodes: Iterator[Constraint] = bottom_up(self, self._opened)
         return [node for node in nodes if type(node) is not type(self)]
 
     def _opened(self, node: Constraint) -> Sequence[Constraint]:
@@ -178,18 +175,18 @@ class Junction(Constraint):
 
     def _pieces(self) -> Pieces:
         pieces = [p for part in self.operands() for p in (self._word, *_bracketed(part))]
-        return pieces[1:] or [self._if_empty]
+        return pieces[1:] or ["0 == 0"]  # from empty evidence
 
 
 class And(Junction):
-    _word, _if_empty = " and ", "0 == 0"
+    _word = " and "
 
 
 class Or(Junction):
-    _word, _if_empty = " or ", "0 != 0"
+    _word = " or "
 
 
-@_record
+@dataclass(frozen=True, eq=False, repr=False)
 class Sum(Expression):
     """A constant plus multiples of other expressions."""
 
@@ -198,7 +195,8 @@ class Sum(Expression):
 
     def expanded(self) -> tuple[list[tuple[Fraction, Constraint]], Fraction]:
         """The same as multiples of constraints, in the order written, and a constant."""
-        nodes = list(bottom_up(self, _summands))
+        root: Expression = self
+        nodes = list(bottom_up(root, _summands))
         multiple: dict[int, Fraction] = defaultdict(Fraction, {id(self): Fraction(1)})
         constant = Fraction(0)
         for node in reversed(nodes):
@@ -214,7 +212,7 @@ class Sum(Expression):
         return _written(terms) + [f" {sign} {_numeral(abs(constant))}"] * bool(constant)
 
 
-@_record
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Constraint):
     """`difference` stands in `relation` to zero."""
 
@@ -310,6 +308,6 @@ def _bracketed(part: Constraint) -> Pieces:
 
 def _quoted(label: object) -> str:
     text = str(label)
-    if re.fullmatch(BARE_NAME, text) and text.lower() not in KEYWORDS:
+    if re.fullmatch(BARE_NAME, text):
         return text
     return '"' + text.replace('"', '""') + '"'

@@ -11,24 +11,12 @@ import bayesat
 from bayesat import Is
 from bayesat.encoders.budget import Budget
 from bayesat.models.constraints import constrained, split, sums
+from bayesat.routes.circuits import CircuitCounter
 from bayesat.solvers import enumerator
-from tests.constraints import constraints_for
+from tests.constraints import coins, constraints_for, holds
 from tests.strategies import models
 
 BUDGET = Budget(1, 2**30, math.inf, None)
-
-
-def coins(count):
-    return bayesat.BayesianNetwork(bayesat.Node(f"c{i}", 2, [0.5, 0.5]) for i in range(count))
-
-
-def holds(model, flag, states):
-    """Run the gates on an assignment of a network's own variables."""
-    states = list(states)
-    for gate in range(len(states), flag + 1):
-        row = model.graph.table(gate)[tuple(states[v] for v in model.graph.scope(gate)[:-1])]
-        states.append(int(row.argmax()))
-    return bool(states[flag])
 
 
 @pytest.mark.parametrize("max_sums", [sums.MAX_SUMS, 0], ids=["chain", "adder"])
@@ -51,8 +39,6 @@ def test_flags_say_whether_constraints_hold_and_weights_stay(max_sums, data):
 
 @given(st.data())
 def test_observing_a_flag_counts_where_the_constraint_holds(data):
-    from bayesat.routes.circuits import CircuitCounter
-
     model = data.draw(models(max_variables=5))
     case = data.draw(constraints_for(model))
     extended, (flag,) = constrained(model, [case.constraint])
