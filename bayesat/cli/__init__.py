@@ -18,6 +18,7 @@ COMMANDS = {
     "marginals": "the distribution of each variable, or a joint table of a few",
     "probability": "the probability of an event, or of the evidence itself",
     "mpe": "the most probable explanation: the best state of every unobserved variable",
+    "map": "the marginal MAP: the best state of some variables, with the rest summed out",
     "info": "a model's size and width, and the route and cost of a query",
     "convert": "write a model in another format",
 }

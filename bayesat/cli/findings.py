@@ -6,14 +6,21 @@ because a separator counts only where the text around it spells labels of the mo
 
 from __future__ import annotations
 
+import functools
+import operator
+import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+import bayesat
 from bayesat.models.errors import QueryError
 
 if TYPE_CHECKING:
+    from bayesat.models.constraints import Constraint
     from bayesat.models.labels import Labels
     from bayesat.models.model import Model
+
+_LOGIC = re.compile(r"""[\[(&|~"']|!=|\b(and|or|not|implies)(\s|$)""", re.IGNORECASE)
 
 
 def parse_findings(model: Model, texts: Iterable[str]) -> dict[str, object]:
@@ -25,6 +32,20 @@ def parse_findings(model: Model, texts: Iterable[str]) -> dict[str, object]:
             raise QueryError(f"{name!r} is given twice; a set of states is typed as {name}=A,B")
         findings[name] = finding
     return findings
+
+
+def parse_event(model: Model, texts: Iterable[str]) -> dict[str, object] | Constraint:
+    """That all of some findings and constraints hold. What spells a finding is one."""
+    plain, constraints = [], []
+    for text in texts:
+        try:
+            _finding(model, text)
+            plain.append(text)
+        except QueryError:
+            if not _LOGIC.search(text):
+                raise
+            constraints.append(bayesat.parse_constraint(text, model))
+    return functools.reduce(operator.and_, constraints, parse_findings(model, plain))
 
 
 def parse_labels(labels: Labels, text: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from bayesat.cli import options
+from bayesat.cli import options, uai
 from bayesat.cli.output import add_output, report
 from bayesat.models.errors import QueryError
 
@@ -13,13 +13,15 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--joint", action="store_true", help="one table over those variables")
     options.add_exact(parser)
     options.add_evidence(parser)
+    options.add_constraints(parser, "further evidence")
     options.add_engine(parser)
-    add_output(parser)
+    add_output(parser, uai=True)
 
 
 def run(args: Namespace) -> None:
+    options.refuse(args, "--uai", "--joint", "--variables", "--query-file")
     model = options.model_of(args)
-    evidence, variables = options.evidence_of(args, model), options.variables_of(args, model)
+    evidence, variables = options.condition_of(args, model), options.variables_of(args, model)
     if args.joint and not variables:
         raise QueryError("--joint needs variables: name them with -v or --query-file")
     if args.joint and variables:
@@ -30,4 +32,4 @@ def run(args: Namespace) -> None:
     else:
         with options.engine_of(args, model) as engine:
             marginals = engine.marginals(evidence, variables=variables, exact=args.exact)
-        report(args, lambda: str(marginals), marginals.to_dict)
+        report(args, lambda: uai.mar(marginals) if args.uai else str(marginals), marginals.to_dict)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator
@@ -17,6 +19,7 @@ from bayesat.models.errors import FileError, QueryError
 from bayesat.routes import SOLVERS
 
 if TYPE_CHECKING:
+    from bayesat.models.constraints import Constraint
     from bayesat.models.model import Model
 
 
@@ -59,6 +62,28 @@ def evidence_of(args: Namespace, model: Model) -> dict[str, object]:
         if name in filed:
             raise QueryError(f"{name!r} is given both by -e and in {args.evidence_file}")
     return {**filed, **typed}
+
+
+def add_constraints(parser: ArgumentParser, role: str) -> None:
+    parser.add_argument(
+        "-c",
+        "--constraint",
+        metavar="TEXT",
+        action="append",
+        default=[],
+        help=f"{role}, as in 'A=y or not B=n' or '2*[A=y] + [B=y] <= 2'; repeatable",
+    )
+
+
+def constraint_of(args: Namespace, model: Model) -> Constraint | None:
+    parts = [bayesat.parse_constraint(text, model) for text in args.constraint]
+    return functools.reduce(operator.and_, parts) if parts else None
+
+
+def condition_of(args: Namespace, model: Model) -> dict[str, object] | Constraint:
+    """The evidence, with the constraints as further evidence."""
+    evidence, constraint = evidence_of(args, model), constraint_of(args, model)
+    return evidence if constraint is None else constraint & evidence
 
 
 def add_variables(parser: ArgumentParser) -> None:
@@ -108,6 +133,23 @@ def engine_of(args: Namespace, model: Model) -> Iterator[bayesat.Engine]:
             memory_limit=args.memory_limit,
             executor=executor,
         )
+
+
+def refuse(args: Namespace, option: str, *others: str) -> None:
+    """Raise if `option` is given together with any of `others`."""
+
+    def is_given(flag: str) -> bool:
+        return getattr(args, flag.lstrip("-").replace("-", "_")) not in (None, False, [])
+
+    for other in filter(is_given, others):
+        if is_given(option):
+            raise QueryError(f"{option} cannot be combined with {other}")
+
+
+def rank(text: str) -> int:
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
 
 
 def byte_count(text: str) -> int:

@@ -10,9 +10,12 @@ from pathlib import Path
 from bayesat.models.errors import FileError
 
 
-def add_output(parser: ArgumentParser) -> None:
+def add_output(parser: ArgumentParser, uai: bool = False) -> None:
     group = parser.add_argument_group("output")
-    group.add_argument("--json", action="store_true", help="write JSON instead of a table")
+    forms = group.add_mutually_exclusive_group()
+    forms.add_argument("--json", action="store_true", help="write JSON instead of a table")
+    if uai:
+        forms.add_argument("--uai", action="store_true", help="write a UAI competition result")
     group.add_argument("-o", "--output", metavar="FILE", help="write here, whole or not at all")
 
 

@@ -10,8 +10,9 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 
 import bayesat
-from bayesat.cli import options
-from bayesat.cli.findings import parse_findings
+from bayesat.cli import options, uai
+from bayesat.cli.explaining import report_verdict
+from bayesat.cli.findings import parse_event
 from bayesat.cli.output import add_output, report
 from bayesat.models.errors import QueryError
 
@@ -19,15 +20,21 @@ from bayesat.models.errors import QueryError
 def configure(parser: ArgumentParser) -> None:
     options.add_model(parser)
     parser.add_argument(
-        "event", metavar="NAME=STATE", nargs="*", default=[], help="findings that all hold"
+        "event",
+        metavar="EVENT",
+        nargs="*",
+        default=[],
+        help="findings (NAME=STATE) or constraints that all hold",
     )
     parser.add_argument(
         "--bounds", action="store_true", help="bounds on the log, for a model too wide to count"
     )
+    parser.add_argument("--exceeds", metavar="Q", help="is the probability above Q?")
     options.add_exact(parser)
     options.add_evidence(parser)
+    options.add_constraints(parser, "further evidence")
     options.add_engine(parser)
-    add_output(parser)
+    add_output(parser, uai=True)
 
 
 def run(args: Namespace) -> None:
@@ -35,8 +42,12 @@ def run(args: Namespace) -> None:
 
     if args.bounds and (args.event or args.exact):
         raise QueryError("--bounds is for the evidence alone, and takes no event and no --exact")
+    if args.exceeds is not None and not args.event:
+        raise QueryError("--exceeds needs an event, as in: probability asia lung=yes --exceeds 0.1")
+    if args.uai and (args.event or args.bounds):
+        raise QueryError("--uai is for the evidence alone, and takes no event and no --bounds")
     model = options.model_of(args)
-    event, evidence = parse_findings(model, args.event), options.evidence_of(args, model)
+    event, evidence = parse_event(model, args.event), options.condition_of(args, model)
     label = "Pr(e)" if isinstance(model, bayesat.BayesianNetwork) else "Z(e)"
     if args.bounds:
         with options.engine_of(args, model) as engine:
@@ -46,8 +57,11 @@ def run(args: Namespace) -> None:
         return
 
     with options.engine_of(args, model) as engine:
-        if event:
-            label = f"Pr({', '.join(args.event)}{' | e' if evidence else ''})"
+        if args.exceeds is not None:
+            report_verdict(args, engine.probability_exceeds(event, args.exceeds, evidence))
+            return
+        if args.event:
+            label = f"Pr({', '.join(args.event)}{' | e' if args.constraint or evidence else ''})"
             answer = engine.probability(event, evidence, exact=args.exact)
         else:
             answer = engine.partition(evidence, exact=args.exact)
@@ -57,7 +71,8 @@ def run(args: Namespace) -> None:
     lost = not args.exact and log > -math.inf and answer < sys.float_info.min
     text = str(answer) if args.exact else f"{answer:.10g}"
     data = {"value": None if lost else answer, "log": log, "text": text}
-    report(args, lambda: f"{label} = {text}\nln {label} = {log:.10g}", lambda: data)
+    shown = uai.pr(log) if args.uai else f"{label} = {text}\nln {label} = {log:.10g}"
+    report(args, lambda: shown, lambda: data)
 
 
 def _rounded(bound: float, outwards: str) -> str:
