@@ -18,8 +18,10 @@ from bayesat.encoders.simplify import Simplified, simplify
 from bayesat.models.arrays import Flags, Ints
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FIRST_SYMBOL, FactorGraph
+from bayesat.solvers.circuit.eliminate import eliminate
+from bayesat.solvers.circuit.lanes import MaxSum
 from bayesat.solvers.marginal_map.exact import eliminate_exactly, symbols_of, tables_of
-from bayesat.solvers.marginal_map.relaxation import relax
+from bayesat.solvers.marginal_map.relaxation import Relaxation, relax
 from bayesat.solvers.marginal_map.summing import to_sum
 from bayesat.solvers.marginal_map.weighing import are_near, exact_weight_of, fixing, log_weight_of
 
@@ -27,7 +29,6 @@ SOLVER = "search"
 BOUND_ENTRIES = 2.0**28
 """The most that one bound may take."""
 
-_BYTES_PER_ENTRY = 16
 _PASSES = 20  # that the order will serve, at the least
 _MOST_ORDERING = 2e10  # entries times passes; wider graphs are split whatever their order
 _WORK_PER_NODE, _WORK_PER_FACTOR = 1e6, 1e4
@@ -44,6 +45,8 @@ class Node:
     """Whether it has other states too."""
     bound: float
     """The log weight itself, at a leaf."""
+    most_entries: float = 0
+    """What the bound was allowed."""
 
     @property
     def is_leaf(self) -> bool:
@@ -64,7 +67,7 @@ class Node:
             return self.bound > other.bound
         if self.exact_bound != other.exact_bound:
             return self.exact_bound > other.exact_bound
-        return self.highest.tolist() > other.highest.tolist()
+        return tuple(self.highest) > tuple(other.highest)
 
 
 class SearchTree:
@@ -74,7 +77,7 @@ class SearchTree:
         self._symbols, self._summed = symbols_of(problem.graph), to_sum(problem)
         self._logs = np.append(np.full(FIRST_SYMBOL, -math.inf), problem.graph.weights)
         budget = budgets()
-        self._most_entries = min(BOUND_ENTRIES, budget.memory_limit / _BYTES_PER_ENTRY)
+        self._most_entries = min(BOUND_ENTRIES, budget.memory_limit / 2)
         self._order = any_order(problem.graph, budget, _PASSES)
         self._height = self._order.argsort()[problem.explained]
 
@@ -106,24 +109,49 @@ class SearchTree:
             self.work += entries_of(simple.graph, self._order)
             node.bound = log_weight_of(self.problem, node.states, budget)
         else:
-            relaxed = relax(simple.graph, self._order, self._summed, self._most_entries)
-            self.work += relaxed.entries
-            logs = self._logs[relaxed.graph.weights.astype(np.int64)]
-            node.bound = relaxed.log_bound(relaxed.graph._replace(weights=logs), budget)
+            node.bound = self._log_bound(simple.graph, budget)
+            node.most_entries = self._most_entries
         return node if node.bound > -math.inf else None
 
     def exact_bound(self, node: Node) -> Fraction:
         budget = self._budgets()
         if node.is_leaf:
             return exact_weight_of(self.problem, node.states, budget)
-        simple = self._given(node.highest, node.is_open)
-        assert simple is not None  # or there would be no node
-        relaxed = relax(simple.graph, self._order, self._summed, self._most_entries)
+        _, relaxed = self._relaxed(node, self._summed)
         graph, entry = relaxed.graph, self.problem.exact_entry
         tables = tables_of(graph, range(graph.factor_count))
         return eliminate_exactly(
             tables, relaxed.order, graph.cardinality, relaxed.summed, entry, budget
         )
+
+    def likely_states(self, node: Node) -> Ints:
+        """The heaviest assignment of all variables, or a guess at it if buckets had to be split."""
+        simple, relaxed = self._relaxed(node, np.zeros_like(self._summed))
+        self.work += relaxed.entries
+        maxima = eliminate(self._in_logs(relaxed.graph), relaxed.order, MaxSum(), self._budgets())
+        states = maxima.restore(np.zeros(relaxed.graph.variable_count, np.int64))
+        return simple.restore_states(states[: len(self._summed)])
+
+    def _log_bound(self, symbols: FactorGraph, budget: Budget) -> float:
+        """If it does not fit in memory, this bound and all later ones are made weaker."""
+        while True:
+            relaxed = relax(symbols, self._order, self._summed, self._most_entries)
+            self.work += relaxed.entries
+            try:
+                return relaxed.log_bound(self._in_logs(relaxed.graph), budget)
+            except LimitExceeded:
+                budget.check_time()
+                if self._most_entries <= 1:
+                    raise
+                self._most_entries = min(self._most_entries, relaxed.entries) / 4
+
+    def _relaxed(self, node: Node, summed: Flags) -> tuple[Simplified, Relaxation]:
+        simple = self._given(node.highest, node.is_open)
+        assert simple is not None  # or there would be no node
+        return simple, relax(simple.graph, self._order, summed, node.most_entries)
+
+    def _in_logs(self, symbols: FactorGraph) -> FactorGraph:
+        return symbols._replace(weights=self._logs[symbols.weights.astype(np.int64)])
 
     def _given(self, states: Ints, is_open: Flags) -> Simplified | None:
         fixed = self.problem.explained[~is_open]

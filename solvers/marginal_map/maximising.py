@@ -4,6 +4,7 @@ Where the sums fit but take long, `auto` first gives the search a quarter of the
 It also gets a short turn before a long search for an order.
 """
 
+import contextlib
 import math
 from collections.abc import Callable
 
@@ -12,6 +13,7 @@ import numpy as np
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.problem import TOLERANCE, Problem
 from bayesat.models.arrays import Ints
+from bayesat.models.errors import LimitExceeded
 from bayesat.solvers import minibuckets
 from bayesat.solvers.incumbent import Incumbent
 from bayesat.solvers.marginal_map.branching import SOLVER, SearchTree, any_order
@@ -28,8 +30,7 @@ def maximise_sum(
     problem: Problem,
     solver: str,
     budget: Budget,
-    threshold: float | None = None,
-    *,
+    threshold: float | None,
     started: Callable[[Incumbent], None],
 ) -> None:
     """Settle an incumbent, which is handed to `started` before any work is done."""
@@ -69,7 +70,13 @@ def branch_and_bound(
     if incumbent.is_settled:
         return
     tree = SearchTree(problem, lambda: budget)
-    stack = [root] if (root := tree.root()) else []
+    stack = []
+    if root := tree.root():
+        stack.append(root)
+        incumbent.tighten(root.bound, SOLVER)
+        if not incumbent.is_settled:
+            with contextlib.suppress(LimitExceeded):  # only a guess; a time-out comes up again
+                incumbent.offer(tree.likely_states(root))
     too_light = -math.inf if incumbent.threshold is None else incumbent.threshold - 2 * TOLERANCE
     dropped = -math.inf  # the highest bound of a node that was not searched
     while tree.work <= max_work:
@@ -92,3 +99,12 @@ def _guess(problem: Problem, incumbent: Incumbent, budget: Budget) -> None:
     incumbent.tighten(found.log_total, SOLVER)
     if not incumbent.is_settled:
         incumbent.offer(found.states)
+    if incumbent.states is None and not incumbent.is_settled:  # it met a zero: ask for any model
+        zeros = np.where(problem.graph.weights > -math.inf, 0, -math.inf)
+        support = problem.graph._replace(weights=zeros)
+        satisfying = Incumbent.on(support)
+        maximise_with("maxsat", support, satisfying, budget)
+        if satisfying.states is None:
+            incumbent.tighten(-math.inf, satisfying.solver)
+        else:
+            incumbent.offer(satisfying.states)

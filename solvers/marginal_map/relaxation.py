@@ -21,7 +21,7 @@ from bayesat.models.graph import FactorGraph
 from bayesat.solvers.circuit.eliminate import eliminate
 from bayesat.solvers.circuit.lanes import LogSum, MaxSum
 
-_FREE_ENTRIES = 1e6  # take no longer than setting a bound up
+_FREE_ENTRIES = 3e4  # are next to nothing in floats, and bearable in fractions
 _PRICE_OF_WAITING = 4  # times the entries of the unconstrained order
 _MINI_BUCKET = 2**16
 

@@ -110,7 +110,7 @@ class _SummedEntries:
         graph = symbols_of(self._problem.graph)
         summed = np.isin(np.arange(graph.variable_count), self._order)
         parts = parts_of(graph, summed)
-        touched = np.flatnonzero(parts.of_factor >= 0)
+        touched = np.flatnonzero(parts.of_factor >= 0).tolist()
         bounded = {parts.of_factor[f] for f in touched if not summed[graph.scope(f)].all()}
         latest_first = dict.fromkeys(parts.of_variable[self._order[::-1]])
         number = {p: n for n, p in enumerate(p for p in reversed(latest_first) if p in bounded)}
@@ -118,7 +118,7 @@ class _SummedEntries:
         factors: list[list[int]] = [[] for _ in orders]
         for variable in self._order.tolist():
             orders[number.get(parts.of_variable[variable], -1)].append(variable)
-        for factor in touched.tolist():
+        for factor in touched:
             factors[number.get(parts.of_factor[factor], -1)].append(factor)
         sources = [
             (np.array(order, np.int64), tables_of(graph, own))

@@ -108,7 +108,7 @@ def field(count, factors):
 
 def maximum(problem, solver="auto", budget=None, threshold=None):
     started = []
-    maximise_sum(problem, solver, budget or Budget(), threshold, started=started.append)
+    maximise_sum(problem, solver, budget or Budget(), threshold, started.append)
     return started[0]
 
 
@@ -203,8 +203,7 @@ def test_the_search_does_not_list_a_huge_tie_class():
 
 
 def test_a_ceiling_skips_a_huge_number_of_heavier_assignments():
-    model = field(41, [((bit, 40), [1, 1, 2 ** 2 ** (bit % 4), 2 ** 2 ** (bit % 4)]) for bit in range(4)]
-                  + [((bit,), [1, 1]) for bit in range(4, 40)])  # fmt: skip
+    model = field(41, [((bit, 40), [1, 1, 2**2**bit, 2**2**bit]) for bit in range(4)])
     found = ranked(problem_of(model, range(40)), at_most=Fraction(2 * 2**5), count=2)
     assert found == [(1, 0, 1, 0) + (1,) * 36, (1, 0, 1, 0) + (1,) * 35 + (0,)]
 
@@ -212,8 +211,20 @@ def test_a_ceiling_skips_a_huge_number_of_heavier_assignments():
 def test_a_time_limit_leaves_a_finite_bound():
     started = []
     with pytest.raises(LimitExceeded):
-        maximise_sum(star(80, [1, 3, 2, 1]), "auto", Budget(time_limit=0), started=started.append)
+        maximise_sum(star(80, [1, 3, 2, 1]), "auto", Budget(time_limit=0), None, started.append)
     assert math.log(3**80 + 1) <= started[0].bound < math.inf
+
+
+def test_a_guess_that_meets_a_zero_still_decides_a_threshold(monkeypatch):
+    monkeypatch.setattr(maximising, "_QUICK_SUMS", -1)
+    monkeypatch.setattr(maximising, "_GUESSING_BUCKET", 1)
+    monkeypatch.setattr(maximising, "improved", lambda *_: pytest.fail("the guess should do"))
+    pairs = np.random.default_rng(0).integers(0, 30, (110, 2)).tolist()
+    edges = [(a, b) for a, b in pairs if (a - b) % 3]  # so that it has a 3-colouring
+    factors = [Factor(edge, 1 - np.eye(3)) for edge in edges]
+    model = MarkovRandomField(dict.fromkeys(map(str, range(30)), 3), factors)
+    colours = maximum(problem_of(model, range(29)), threshold=-1).states
+    assert all(colours[a] != colours[b] for a, b in edges if 29 not in (a, b))
 
 
 def reference(data, name):
@@ -239,7 +250,8 @@ def test_reference_instances(data, name):
     assert found.log_weight == expected
 
 
-def test_the_search_takes_over_when_memory_is_short(data):
+@pytest.mark.parametrize("memory_limit", [2e6, 1e6])
+def test_the_search_takes_over_when_memory_is_short(data, memory_limit):
     problem, expected = reference(data, "Grids_12")
-    found = maximum(problem, budget=Budget(memory_limit=2e6))
+    found = maximum(problem, budget=Budget(memory_limit=memory_limit))
     assert (found.solver, found.is_optimal, found.log_weight) == ("search", True, expected)
