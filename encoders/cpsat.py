@@ -8,7 +8,7 @@ kinds of table need less:
 - One of 2 x 2 is a polynomial in two Booleans, and needs a third for their product.
 - One whose entries mostly cost nothing has a clause for each of the others.
 
-Booleans count from 1 and negate by sign, as in `Indicators`, so CP-SAT's variable 0 stands for true.
+Booleans count from 1 and negate by sign, as in `Indicators`, so CP-SAT's variable 0 is always true.
 """
 
 import itertools

@@ -60,7 +60,7 @@ def rank_by_blocking(
 
 
 class _Part(NamedTuple):
-    """The kernel's assignments that avoid the `excluded` cells, but for the one that is `ranked`."""
+    """The kernel's assignments that avoid the `excluded` cells, other than `ranked`."""
 
     excluded: tuple[int, ...] = ()
     ranked: Ints | None = None

@@ -5,6 +5,7 @@ the digits still to come can add is bounded, so each stage keeps the solutions w
 its optimum, and their excess is carried into the next stage as its leading digit.
 """
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -25,8 +26,11 @@ from bayesat.solvers.sat import run_stoppable
 
 _BYTES_PER_ENTRY = 2000
 _WORK_PER_DETERMINISTIC_SECOND = 1.5e9
+# The relaxation is often nearly tight, so it is solved whole and at once.
 _PARAMETERS = """
     num_workers: 1  catch_sigint_signal: false  absolute_gap_limit: 0  linearization_level: 2
+    add_lp_constraints_lazily: false  root_lp_iterations: 100000
+    cp_model_presolve: false  cp_model_probing_level: 0  symmetry_level: 0
 """
 
 
@@ -105,10 +109,11 @@ class _Search:
     def minimise(self, objective: Numbers, cutoff: float, watch: _Watch) -> bool:
         """Whether an optimum was reached. If there is none, the bound is infinite."""
         variables = np.flatnonzero(objective[1:]) + 1
-        settled, carry, previous = objective[0], {}, 0  # the cost is `settled`, and what is to come
+        settled, previous = objective[0], 0  # the cost is `settled` plus the stages to come
+        carry: dict[int, int] = {}
         for shift, digits, slack in _stages(objective[variables]):
             terms = dict(zip(variables.tolist(), digits.tolist(), strict=True))
-            terms |= {variable: 1 << (previous - shift) for variable in carry}
+            terms |= dict.fromkeys(carry, (1 << previous) >> shift)
             domain = "" if cutoff == math.inf else self._up_to((int(cutoff) - settled) >> shift)
 
             def proved(value: float, base: int = settled, shift: int = shift) -> bool:
@@ -153,9 +158,8 @@ class _Search:
         listener = _Listener(lambda solution: stop_if(watch.found(self.decode(solution))))
         solver.add_solution_callback(listener)
         solver.add_best_bound_callback(lambda bound: stop_if(watch.proved(bound)))
-        response = run_stoppable(
-            lambda: solver.solve(self._model), solver.stop_search, self._budget
-        )
+        solve = functools.partial(solver.solve, self._model)
+        response: sat.CpSolverResponse = run_stoppable(solve, solver.stop_search, self._budget)
         if response.status == sat.CpSolverStatus.MODEL_INVALID:
             raise SolverError(f"CP-SAT refused its model: {response.solution_info}")
         self._seconds -= response.deterministic_time
@@ -169,7 +173,7 @@ class _Listener(sat.SolutionCallback):
         self._found = found
 
     def OnSolutionCallback(self) -> None:
-        self._found(list(self.Response().solution))
+        self._found(list(self.Response().solution))  # type: ignore[no-untyped-call]
 
 
 def _stages(coefficients: Numbers) -> Iterator[tuple[int, Numbers, int]]:

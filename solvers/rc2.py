@@ -3,7 +3,8 @@
 RC2 asks for every soft clause to hold. Each unsatisfiable core raises a lower bound and is relaxed
 by a cardinality constraint, so a model of all that is left is optimal. Heavy clauses are taken
 first, which gives solutions on the way, and one that costs more than the gap is made hard
-(Ansotegui, Bonet, Gabas and Levy, CP 2012).
+(Ansotegui, Bonet, Gabas and Levy, CP 2012). New constraints wait for the next solution, which keeps
+cores small (Berg and Jarvisalo, CP 2017).
 """
 
 import contextlib
@@ -84,9 +85,11 @@ class _Search:
         """
         oracle, level = self._oracle, math.inf
         with self._relaxer(costs) as rc2:
+            newest = rc2.pool.top
             while True:
                 weights: dict[int, int] = rc2.wght
-                if not oracle.solve_limited([s for s in weights if weights[s] >= level]):
+                active = [s for s, weight in weights.items() if weight >= level and -s <= newest]
+                if not oracle.solve_limited(active):
                     rc2.get_core()
                     if not rc2.core or rc2.cost + rc2.minw > cutoff:
                         yield math.inf, None
@@ -97,7 +100,7 @@ class _Search:
                 model = oracle.get_model() or []
                 states = self.indicators.decode(model)
                 yield rc2.cost, states
-                true = set(model)
+                true, newest = set(model), rc2.pool.top
                 broken = [weight for soft, weight in weights.items() if -soft in true]
                 cutoff = min(cutoff, cost_of(self._graph, costs, states))
                 gap = cutoff - rc2.cost if broken else 0

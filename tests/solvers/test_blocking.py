@@ -67,8 +67,8 @@ def test_entries_from_1e_minus_300_to_1e300(solver, model):
 
 
 def test_a_tie_class_of_two_to_the_hundred(solver):
-    tied = [[Factor([v], [0.2, 0.6]), Factor([v], [3, 1])] for v in range(100)]
-    assert ranked(binary_field(100, sum(tied, [])), solver, 5) == descending(100, 5)
+    tied = [Factor([v], table) for v in range(100) for table in ([0.2, 0.6], [3, 1])]
+    assert ranked(binary_field(100, tied), solver, 5) == descending(100, 5)
 
 
 def test_priors_that_doubles_round_to_a_half(solver):
