@@ -164,7 +164,8 @@ class _Search:
             raise SolverError(f"CP-SAT refused its model: {response.solution_info}")
         self._seconds -= response.deterministic_time
         self.solution = list(response.solution)
-        return response.status
+        status: sat.CpSolverStatus = response.status
+        return status
 
 
 class _Listener(sat.SolutionCallback):
