@@ -72,7 +72,7 @@ def test_a_time_limit_leaves_an_answer_and_a_bound(solver, seconds):
     incumbent = Incumbent.on(graph)
     trivial = incumbent.bound
     with pytest.raises(LimitExceeded):
-        portfolio.maximise_with(solver, graph, incumbent, Budget(time_limit=seconds))
+        portfolio.maximise_with(solver, graph, incumbent, Budget(1, 1e9, seconds))
     assert -math.inf < incumbent.log_weight < incumbent.bound < trivial
 
 

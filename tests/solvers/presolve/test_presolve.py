@@ -17,7 +17,7 @@ from bayesat.solvers.presolve.incidence import Incidence
 from bayesat.solvers.presolve.reduction import Presolver, Subproblem
 from bayesat.solvers.presolve.shifting import Shifter
 from bayesat.solvers.presolve.tables import cheap_variables, merge_nested
-from tests.medium import complete_field, joint_weights, random_field
+from tests.medium import complete_field, random_field
 from tests.strategies import fields
 
 FIELDS = st.one_of(
@@ -33,10 +33,14 @@ FIELDS = st.one_of(
 
 
 def in_logs(field):
+    """The graph, and the log weight of each assignment with an axis for each variable."""
+    names = list(field.variables)
+    axes, joint = list(range(len(names))), np.ones(field.graph.cardinality)
+    for factor in field.factors:
+        scope = [names.index(name) for name in factor.scope]
+        joint = np.einsum(joint, axes, factor.table.astype(float), scope, axes)
     with np.errstate(divide="ignore"):
-        return field.graph._replace(weights=np.log(field.graph.weights)), np.log(
-            joint_weights(field)
-        )
+        return field.graph._replace(weights=np.log(field.graph.weights)), np.log(joint)
 
 
 def assignments(graph):
@@ -54,7 +58,7 @@ def test_merging_keeps_every_weight_and_leaves_no_nested_scope(field):
     assert [merged.log_weight(x) for x in assignments(graph)] == pytest.approx(joint.ravel())
     scopes = [set(merged.scope(factor)) for factor in range(merged.factor_count)]
     for one, other in itertools.permutations(scopes, 2):
-        assert not (one < other if len(one) > 1 else False)
+        assert len(one) <= 1 or not one < other
         assert one != other
 
 
