@@ -22,6 +22,7 @@ from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
 from bayesat.solvers.incumbent import Incumbent
 from bayesat.solvers.presolve.branching import Branching
+from bayesat.solvers.presolve.depth_first import DepthFirst
 from bayesat.solvers.presolve.reduction import Presolver, Subproblem
 
 _MODULES = {"maxsat": "bayesat.solvers.rc2", "cpsat": "bayesat.solvers.cpsat"}
@@ -77,16 +78,20 @@ def _race(whole: Subproblem, incumbent: Incumbent, budget: Budget) -> None:
     if problem is None:
         incumbent.tighten(-math.inf, "presolve")
         return
-    circuit, branching = _Circuit(problem, budget), Branching(problem, incumbent, budget)
+    circuit = _Circuit(problem, budget)
+    searches: list[Branching | DepthFirst] = [Branching(problem, incumbent, budget)]
     shares, work = _shares(problem.graph), _FIRST_WORK
     while not incumbent.is_settled:
         circuit.search(work / 2)
         if circuit.finishes(incumbent, 3 * work):
             return
+        if work == 2 * _FIRST_WORK and DepthFirst.suits(problem.graph, budget):
+            searches.append(DepthFirst(problem, incumbent, budget))
         activity = f"Closing a gap of {incumbent.bound - incumbent.log_weight:.3g}"
         with Progress(activity, 1 + sum(shares.values())) as progress:
             for _ in range(_STEPS_PER_TURN):
-                branching.advance(work / _STEPS_PER_TURN)
+                for search in searches:
+                    search.advance(work / _STEPS_PER_TURN)
                 progress.advance(1 / _STEPS_PER_TURN)
             for solver, share in shares.items():
                 encoding = _ENCODING_WORK[solver] * len(problem.graph.weights)

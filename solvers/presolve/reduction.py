@@ -89,7 +89,7 @@ class Presolver:
             self.budget.check_time()
             self.budget.check_memory(_COPIES * problem.nbytes + problem.undo_bytes, "presolve")
             entries = len(problem.graph.weights)
-            self.work += _ROUND_WORK + 5 * _sweep_work(problem.graph)
+            self.work += _ROUND_WORK + 5 * sweep_work(problem.graph)
             order = cheap_variables(problem.graph, _SMALL_TABLE)
             if len(order):
                 problem = problem.without(order, self.budget)
@@ -137,7 +137,7 @@ class Presolver:
                 shifter.sweep(incumbent.log_weight - _MARGIN)
                 first = max(first, shifter.bound)
             states = self._report(problem, shifter)
-            self.work += (_SWEEPS_PER_DECODING + 1) * _sweep_work(graph)
+            self.work += (_SWEEPS_PER_DECODING + 1) * sweep_work(graph)
             if incumbent.is_settled or self.is_closed(shifter.bound):
                 break
             # A poor incumbent overstates the gap, so the fall so far is a yardstick too.
@@ -149,5 +149,5 @@ class Presolver:
         return states
 
 
-def _sweep_work(graph: FactorGraph) -> int:
+def sweep_work(graph: FactorGraph) -> int:
     return _WORK_PER_ENTRY * len(graph.weights) + _WORK_PER_SLOT * len(graph.scope_variables)

@@ -22,13 +22,15 @@ from bayesat.models.jit import hot_kernel, inner_loop
 from bayesat.solvers.presolve.incidence import Incidence
 
 
-class _Dual(NamedTuple):
+class Dual(NamedTuple):
+    free: Ints
+    """Whether a sweep visits a variable. If not, its messages are 0 at one state, else -inf."""
     first_cell: Ints
     alive: Flags
     belief: Floats
     lowest: Ints
     highest: Ints
-    """The first and the last variable of each table, in the order of a forward sweep."""
+    """The first and the last free variable of each table, in the order of a forward sweep."""
     message_start: Ints
     """Of each slot."""
     scratch: Floats
@@ -51,21 +53,24 @@ class Shifter:
         self._constant = float(graph.weights[graph.table_start[:-1][highest < 0]].sum())
         message_start = starts(graph.cardinality[graph.scope_variables])
         scratch = np.empty(np.diff(graph.table_start).max(initial=0))
-        self._messages = np.zeros(message_start[-1])
-        self._previous = self._messages.copy()
+        self.messages = np.zeros(message_start[-1])
+        self._previous = self.messages.copy()
         self._value, self._run = math.inf, 0  # the last bound, and for how many sweeps it fell
-        self._dual = _Dual(
-            self.first_cell, self.alive, self.belief, lowest, highest, message_start, scratch
+        free = np.ones(graph.variable_count, np.int64)
+        self.dual = Dual(
+            free, self.first_cell, self.alive, self.belief, lowest, highest, message_start, scratch
         )
 
     def sweep(self, floor: float) -> None:
         """There and back. `bound` then holds for all assignments that weigh more than `floor`."""
-        _extrapolate(self._messages, self._previous, max(self._run - 1, 0) / (self._run + 2))
+        _extrapolate(self.messages, self._previous, max(self._run - 1, 0) / (self._run + 2))
         value = math.inf  # of the messages as they are
         for forward in (True, False):
             if self.bound > floor:
                 gap = value - floor
-                peaks = _sweep(self.graph, self.incidence, self._dual, self._messages, forward, gap)
+                peaks = sweep_once(
+                    self.graph, self.incidence, self.dual, self.messages, forward, gap
+                )
                 value = self._constant + peaks
                 self._run = self._run + forward if value <= self._value else 0
                 self.bound, self._value = min(self.bound, value), value
@@ -73,14 +78,14 @@ class Shifter:
     def shifted(self) -> FactorGraph:
         """The graph with the messages added in. Live assignments weigh what they did."""
         graph = self.graph._replace(weights=self.graph.weights.copy())
-        _add_messages(graph, self.incidence, self._dual, self._messages)
+        _add_messages(graph, self.incidence, self.dual, self.messages)
         return graph
 
     def decode(self) -> Ints:
         """Fix each variable in turn at its best state, given those before it."""
         states = np.zeros(self.graph.variable_count, np.int64)
         total = np.empty(self.graph.cardinality.max(initial=0))
-        _decode(self.graph, self.incidence, self._dual, self._messages.copy(), total, states)
+        _decode(self.graph, self.incidence, self.dual, self.messages.copy(), total, states)
         return states
 
 
@@ -93,18 +98,21 @@ def _extrapolate(messages: Floats, previous: Floats, momentum: float) -> None:
 
 
 @hot_kernel
-def _sweep(
+def sweep_once(
     graph: FactorGraph,
     incidence: Incidence,
-    dual: _Dual,
+    dual: Dual,
     messages: Floats,
     forward: bool,
     gap: float,
 ) -> float:
+    """The sum of the peaks: a bound on the tables that hold a free variable."""
     count, peaks = len(graph.cardinality), 0.0
     first, last = (dual.lowest, dual.highest) if forward else (dual.highest, dual.lowest)
     for turn in range(count):
         v = turn if forward else count - 1 - turn
+        if not dual.free[v]:
+            continue
         slots = incidence.slots[incidence.start[v] : incidence.start[v + 1]]
         belief = dual.belief[dual.first_cell[v] : dual.first_cell[v + 1]]
         alive = dual.alive[dual.first_cell[v] :]
@@ -145,7 +153,7 @@ def _sweep(
 def _decode(
     graph: FactorGraph,
     incidence: Incidence,
-    dual: _Dual,
+    dual: Dual,
     messages: Floats,
     total: Floats,
     states: Ints,
@@ -169,7 +177,7 @@ def _decode(
 
 
 @hot_kernel
-def _add_messages(graph: FactorGraph, incidence: Incidence, dual: _Dual, messages: Floats) -> None:
+def _add_messages(graph: FactorGraph, incidence: Incidence, dual: Dual, messages: Floats) -> None:
     """What a variable holds itself goes back to its tables, in equal parts."""
     for v in range(len(graph.cardinality)):
         slots = incidence.slots[incidence.start[v] : incidence.start[v + 1]]
@@ -191,9 +199,7 @@ def _add_messages(graph: FactorGraph, incidence: Incidence, dual: _Dual, message
 
 
 @inner_loop
-def _max_marginal(
-    graph: FactorGraph, dual: _Dual, messages: Floats, factor: int, slot: int
-) -> None:
+def _max_marginal(graph: FactorGraph, dual: Dual, messages: Floats, factor: int, slot: int) -> None:
     """Into `scratch`: the table plus the messages of its other slots, maximised over those."""
     table, out = graph.weights[graph.table_start[factor] :], dual.scratch
     size = graph.table_start[factor + 1] - graph.table_start[factor]

@@ -59,6 +59,7 @@ def test_another_solver_takes_over_when_the_others_stall(monkeypatch, solver):
     monkeypatch.setattr(portfolio, "_WORK_PER_ENTRY", 1e30)
     monkeypatch.setattr(portfolio, "_shares", lambda _: {solver: 1.0})
     monkeypatch.setattr(branching.Branching, "advance", lambda *_: None)
+    monkeypatch.setattr(portfolio.DepthFirst, "advance", lambda *_: None)
     field = complete_field(1, 11)
     found = solved("auto", in_logs(field))
     assert found.log_weight == pytest.approx(math.log(joint_weights(field).max()), abs=1e-6)

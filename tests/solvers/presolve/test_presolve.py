@@ -12,6 +12,7 @@ from bayesat.encoders.budget import Budget
 from bayesat.models.graph import FactorGraph
 from bayesat.solvers.incumbent import Incumbent
 from bayesat.solvers.presolve import branching, reduction
+from bayesat.solvers.presolve.depth_first import DepthFirst
 from bayesat.solvers.presolve.exchanges import climb, drop_dead_ends
 from bayesat.solvers.presolve.incidence import Incidence
 from bayesat.solvers.presolve.reduction import Presolver, Subproblem
@@ -151,4 +152,18 @@ def test_branching_is_right_at_every_pause(monkeypatch, seed, offset, eliminatin
     search = branching.Branching(Subproblem(graph), incumbent, Budget())
     while not incumbent.is_settled:
         search.advance(1e6)
+        assert incumbent.log_weight - 1e-9 <= joint.max() <= incumbent.bound + 1e-6
+
+
+@given(
+    st.one_of(FIELDS, st.builds(complete_field, st.integers(0, 99), st.just(9), st.just(3))),
+    st.sampled_from([1, 1e5, 1e9]),
+)
+def test_depth_first_search_is_right_at_every_pause(field, work):
+    graph, joint = in_logs(field)
+    incumbent = Incumbent.on(graph)
+    search = DepthFirst(Subproblem(graph), incumbent, Budget())
+    while not incumbent.is_settled:
+        search.advance(work)
+        work *= 1.5
         assert incumbent.log_weight - 1e-9 <= joint.max() <= incumbent.bound + 1e-6
