@@ -90,7 +90,7 @@ class Engine:
     def probability(
         self, event: Condition, evidence: Condition | None = None, *, exact: bool = False
     ) -> Weight | Fraction:
-        """Pr(event | evidence). The event gives variables states or sets of them, or is a constraint."""
+        """Pr(event | evidence). The event is findings of states or sets, or a constraint."""
         question, budget = Question.of(self._model, evidence, event), self._budget()
         with Bounded(question, budget):
             answer = conditional.probability(self._counter(question), question, budget, exact)

@@ -58,7 +58,7 @@ class FactorGraph(NamedTuple):
 
     def entries_at(self, states: Ints) -> Ints:
         """For each factor, the position in `weights` that an assignment of all variables picks."""
-        arity = np.diff(self.scope_start)
+        arity = self.scope_start[1:] - self.scope_start[:-1]
         picked = np.zeros(self.factor_count, np.int64)
         for axis in range(arity.max(initial=0)):
             factors = np.flatnonzero(arity > axis)

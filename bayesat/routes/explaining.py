@@ -113,7 +113,7 @@ class Explainer:
         try:
             if problem.summed.any():
                 marginal_map.maximise_sum(
-                    problem, self._solver, budget, threshold, incumbents.append
+                    problem, self._solver, budget, threshold, started=incumbents.append
                 )
             else:
                 incumbents.append(Incumbent.on(problem.graph, threshold))
@@ -140,7 +140,10 @@ class Explainer:
             problem = self._posed[0]
             for found, solver in marginal_map.rank_sums(problem, self._solver, budgets, at_most):
                 budget = budgets()
-                log_weight = marginal_map.log_weight_of(problem, found, budget)
+                if problem.summed.any():
+                    log_weight = marginal_map.log_weight_of(problem, found, budget)
+                else:
+                    log_weight = problem.graph.log_weight(found)
                 yield self._decoded(found, log_weight, solver, budget)
 
     def _decoded(self, states: Ints, log_weight: float, solver: str, budget: Budget) -> _Answer:
