@@ -170,7 +170,7 @@ class Explanation:
         return f"{table(('variable', 'state'), self.assignment.items())}\n{summary}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verdict:
     """The answer to a threshold question. It is true or false in an `if`."""
 
@@ -180,6 +180,9 @@ class Verdict:
 
     def __bool__(self) -> bool:
         return self.holds
+
+    def __repr__(self) -> str:
+        return f"yes\n{self.witness}" if self.witness else "yes" if self.holds else "no"
 
 
 @dataclass(frozen=True, repr=False)

@@ -142,7 +142,8 @@ def competition_files(args, task: str, folder: Path) -> Iterator[tuple[str, Path
             path, content = folder / f"{task}-{name}.uai", file.read_bytes()
             path.write_bytes(gzip.decompress(content) if file.suffix == ".gz" else content)
             for suffix in (".evid", ".query") if task == "mmap" else (".evid",):
-                Path(f"{path}{suffix}").write_bytes((source / f"{name}.uai{suffix}").read_bytes())
+                given = source / f"{name}.uai{suffix}"  # some have no evidence file
+                Path(f"{path}{suffix}").write_bytes(given.read_bytes() if given.exists() else b"0")
             yield name, path, float(row["reference_log10"])
 
 
@@ -154,7 +155,10 @@ def network_files(args, folder: Path, names=None) -> Iterator[tuple[str, Path]]:
             network, path = bayesat.load(file), folder / f"{name}.uai"
             leaves = leaf_cases(network, 1).items()
             evidence = {leaf: network.variables[leaf][column[0]] for leaf, column in leaves}
-            bayesat.save(network, path)
+            # In doubles, as other tools write it: our own exact rows take many more digits.
+            tables = map(network.graph.table, range(len(network.factors)))
+            factors = map(bayesat.Factor, (factor.scope for factor in network.factors), tables)
+            bayesat.save(bayesat.MarkovRandomField(network.variables, factors), path)
             bayesat.save_evidence(evidence, f"{path}.evid", network)
             yield name, path
 

@@ -36,6 +36,18 @@ class _Answer(NamedTuple):
         return gap if abs(gap) > TOLERANCE else self.weigh_exactly() - weight
 
 
+class _Remembered:
+    """Like `functools.cache`, which would keep explanations from being pickled."""
+
+    def __init__(self, total: Callable[[bool], Probability]) -> None:
+        self._total, self._known = total, dict[bool, Probability]()
+
+    def __call__(self, exact: bool) -> Probability:
+        if exact not in self._known:
+            self._known[exact] = self._total(exact)
+        return self._known[exact]
+
+
 class Explainer:
     """One question about the assignments of some variables; by default, of all unobserved ones."""
 
@@ -51,7 +63,7 @@ class Explainer:
         if variables is None:
             variables = [v for v in range(len(model.variables)) if not isinstance(seen.get(v), int)]
         self._question, self._variables = question.restricted, variables
-        self._solver, self._total = solver, functools.cache(total)
+        self._solver, self._total = solver, _Remembered(total)
         self._names = [model.names.names[variable] for variable in variables]
         self._states = [model.states[variable].names for variable in variables]
         self._posed = pose(model, self._question.findings, variables)

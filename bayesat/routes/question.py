@@ -30,6 +30,8 @@ class Question(NamedTuple):
     ) -> "Question":
         if restrictions is None and (evidence is None or isinstance(evidence, dict)):
             return cls(model, resolve(model, evidence), {}, {})
+        if isinstance(restrictions, Constraint):  # kept whole, so that a clash can name it
+            restrictions = [restrictions]
         parts = [_split(evidence), _split(restrictions)]
         findings, asked = (resolve(model, plain) for plain, _ in parts)
         if not all(map(is_event, asked.values())):

@@ -31,8 +31,8 @@ class Stage(NamedTuple):
     first: int
     end: int
     elements: int
-    parts: Ints | None = None
-    """A row for each part, as in `Workspace.part`."""
+    parts: tuple[int, ...] | None = None
+    """For the first axes of its box, into how many parts each is cut: its extent, or 1."""
     shared: tuple[int, ...] = ()
     """The input slots whose flows several parts add to."""
 
@@ -122,7 +122,7 @@ class _Crew:
         self._dismissed.set()
         self._pool.shutdown()
 
-    def share(self, stage: Stage, parts: Ints, up: bool, budget: Budget) -> bool:
+    def share(self, stage: Stage, parts: tuple[int, ...], up: bool, budget: Budget) -> bool:
         semiring, circuit, space = self._semiring, self._circuit, self._space
         shared = [] if up else [(slot, int(circuit.size[slot])) for slot in stage.shared]
 
@@ -135,10 +135,12 @@ class _Crew:
                 if thread:
                     own.flow_at[slot], spare = spare, spare + size + 8
                 space.flows[own.flow_at[slot] :][:size] = semiring.zero
-            for part in parts[thread :: len(self._spaces)]:
+            every = itertools.product(*(range(count) if count > 1 else [-1] for count in parts))
+            for part in itertools.islice(every, thread, None, len(self._spaces)):
                 budget.check_time()
-                if not self._dismissed.is_set():
-                    call(own._replace(part=part))
+                if self._dismissed.is_set():
+                    return
+                call(own._replace(part=np.array(part, np.int64)))
 
         if not call(space._replace(phases=OPEN)):
             return False
@@ -170,19 +172,18 @@ def _stages(circuit: Circuit, sequence: Ints, first: int, end: int, threads: int
     return stages
 
 
-def _parts(circuit: Circuit, layer: int, threads: int) -> tuple[Ints, tuple[int, ...]]:
+def _parts(circuit: Circuit, layer: int, threads: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
     box, strides = circuit.box(layer)
     slots = circuit.slots(layer)
     outer = int((strides[0] == 0).argmax())  # the axes before the summed one
     lacks = (strides[:, :outer] == 0) & (slots >= circuit.factor_count)[:, None]
     price = circuit.size[slots] @ lacks
-    states: list[range] = [range(-1, 0)] * outer
+    parts = [1] * outer
     shared, count = np.zeros(len(slots), bool), 1
     for axis in np.argsort(price, kind="stable").tolist():
         is_even = count % threads == 0 or count >= 8 * threads
         if is_even and circuit.element_count[layer] <= count * ELEMENTS_PER_CALL:
             break
-        states[axis], count = range(box[axis]), count * int(box[axis])
-        shared |= lacks[:, axis]
-    parts = np.array(list(itertools.product(*states)), np.int64).reshape(count, outer)
-    return parts, tuple(slots[shared].tolist())
+        parts[axis], count = int(box[axis]), count * int(box[axis])
+        shared |= lacks[:, axis] & (parts[axis] > 1)
+    return tuple(parts), tuple(slots[shared].tolist())

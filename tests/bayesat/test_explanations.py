@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import pickle
 from collections import defaultdict
 from fractions import Fraction
 
@@ -223,3 +224,18 @@ def test_bounds_decide_a_threshold_that_no_count_could():
 def test_a_senseless_argument_is_refused_at_once(ask):
     with pytest.raises(bayesat.QueryError):
         ask(Engine(bayesat.example("asia")))
+
+
+def test_a_clash_among_plain_findings_in_a_constraint_is_the_constraints():
+    with pytest.raises(bayesat.ImpossibleConstraints, match="lung=yes"):
+        Engine(bayesat.example("asia")).mpe({"lung": "yes"}, constraints=Is("lung", "no"))
+
+
+def test_an_explanation_can_be_pickled_before_its_posterior_is_known():
+    best = Engine(bayesat.example("sprinkler")).mpe({"GrassWet": "yes"})
+    assert pickle.loads(pickle.dumps(best)).posterior == pytest.approx(200 / 383)
+
+
+def test_a_hopeless_count_is_refused_without_listing_its_parts():
+    with pytest.raises(bayesat.LimitExceeded, match="width 51"):
+        Engine(complete_field(0, 52)).log_partition()
