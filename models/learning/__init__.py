@@ -1,0 +1,1 @@
+"""What structure learning starts from: data, local scores, and restrictions on the graph."""
