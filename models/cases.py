@@ -11,7 +11,7 @@ from bayesat.models.labels import Labels
 from bayesat.models.model import Model
 
 MISSING = -1
-_MISSING_MARKS = ("", "?", "*")
+MISSING_MARKS = ("", "?", "*")
 
 
 class Cases(NamedTuple):
@@ -44,10 +44,10 @@ def row_name(index: "pd.Index", row: int) -> str:
 
 
 def _states_of(column: "pd.Series", states: Labels) -> Codes:
-    codes, values = _distinct(column)
+    codes, values = distinct_values(column)
     positions = np.full(len(values) + 1, MISSING, np.int32)  # the last serves the code -1
     for code, value in enumerate(values):
-        if isinstance(value, str) and value.strip() in _MISSING_MARKS and not states.matches(value):
+        if isinstance(value, str) and value.strip() in MISSING_MARKS and not states.matches(value):
             continue
         try:
             positions[code] = states.position(value)
@@ -57,7 +57,7 @@ def _states_of(column: "pd.Series", states: Labels) -> Codes:
     return positions[codes]
 
 
-def _distinct(column: "pd.Series") -> tuple[Ints, list[object]]:
+def distinct_values(column: "pd.Series") -> tuple[Ints, list[object]]:
     """Each cell's place among the column's distinct values, or -1 for a gap, and those values."""
     if column.dtype != object or pd.api.types.infer_dtype(column) in ("string", "empty"):
         codes, distinct = pd.factorize(column)
