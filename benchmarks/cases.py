@@ -17,7 +17,7 @@ def leaf_cases(network: bayesat.BayesianNetwork, count: int) -> dict[str, np.nda
     inner = {parent for parents in network.parents.values() for parent in parents}
     leaves = [name for name in network.variables if name not in inner]
     for doubling in range(10):
-        samples = _forward_samples(network, count << doubling)
+        samples = forward_samples(network, count << doubling)
         table = np.array([samples[leaf] for leaf in leaves])
         table = table[:, np.diff(table, prepend=-1).any(axis=0)]
         if table.shape[1] >= count:
@@ -25,7 +25,7 @@ def leaf_cases(network: bayesat.BayesianNetwork, count: int) -> dict[str, np.nda
     raise ValueError("the leaves hardly ever change")
 
 
-def _forward_samples(network: bayesat.BayesianNetwork, count: int) -> dict[str, np.ndarray]:
+def forward_samples(network: bayesat.BayesianNetwork, count: int) -> dict[str, np.ndarray]:
     samples = {}
     for name in graphlib.TopologicalSorter(network.parents).static_order():
         cumulative = network.table(name).astype(float).cumsum(axis=-1)

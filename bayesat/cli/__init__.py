@@ -19,6 +19,8 @@ COMMANDS = {
     "probability": "the probability of an event, or of the evidence itself",
     "mpe": "the most probable explanation: the best state of every unobserved variable",
     "map": "the marginal MAP: the best state of some variables, with the rest summed out",
+    "learn": "the best graph for data or local scores, with a proof",
+    "fit": "the tables of a graph, from data that may have gaps",
     "info": "a model's size and width, and the route and cost of a query",
     "convert": "write a model in another format",
 }
@@ -76,7 +78,7 @@ def _command_parser() -> argparse.ArgumentParser:
     listing = "\n".join(f"  {name:<13}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="bayesat",
-        usage="%(prog)s [-h] [--version] COMMAND MODEL [options]",
+        usage="%(prog)s [-h] [--version] COMMAND FILE [options]",
         description="Exact reasoning in Bayesian networks and Markov random fields.\n\n"
         f"commands:\n{listing}",
         epilog="example:\n  bayesat marginals asia -e xray=yes -e smoke=no",

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import sys
-import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bayesat.cli import options, uai
-from bayesat.cli.output import add_output, report
-from bayesat.models.errors import LimitExceeded, QueryError
+from bayesat.cli.output import add_output, report, report_ranking
+from bayesat.models.errors import QueryError
 
 if TYPE_CHECKING:
     from bayesat.models.model import Model
@@ -48,7 +46,8 @@ def explain(args: Namespace, model: Model, variables: Sequence[str] | None) -> N
         if args.k or args.rank or args.between:
             query |= {"variables": variables, "between": args.between}
             if args.k:
-                _report_ranking(args, engine.explanations(evidence, k=args.k, **query))
+                ranking = engine.explanations(evidence, k=args.k, **query)
+                report_ranking(args, ranking, args.k, "explanations", _table)
                 return
             found = engine.kth_mpe(args.rank or 1, evidence, **query)
         elif variables is None:
@@ -87,32 +86,6 @@ def _report_one(
             print(f"bayesat: feasible, not proven optimal: {logs}", file=sys.stderr)
     else:
         report(args, lambda: str(found), found.to_dict)
-
-
-def _report_ranking(args: Namespace, ranking: Iterator[Explanation]) -> None:
-    """If a limit or Ctrl-C cuts it short, the ranks so far are written before the error."""
-    found: list[Explanation] = []
-    deadline = time.monotonic() + (args.time_limit or math.inf)
-
-    def write(complete: bool) -> None:
-        ranks = (each.to_dict() for each in found)
-        report(
-            args, lambda: _table(found), lambda: {"explanations": [*ranks], "complete": complete}
-        )
-
-    try:
-        for explanation in ranking:
-            found.append(explanation)
-            if len(found) < args.k and time.monotonic() > deadline:
-                raise LimitExceeded(f"the time limit of {args.time_limit:g} s was reached")
-    except (LimitExceeded, KeyboardInterrupt) as error:
-        if not found:
-            raise
-        write(complete=False)
-        if isinstance(error, LimitExceeded):
-            raise LimitExceeded(f"the ranking stops at rank {len(found)}: {error}") from None
-        raise
-    write(complete=True)
 
 
 def _table(ranking: Sequence[Explanation]) -> str:

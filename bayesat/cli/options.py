@@ -6,8 +6,8 @@ import functools
 import math
 import operator
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterator
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +21,8 @@ from bayesat.routes import SOLVERS
 if TYPE_CHECKING:
     from bayesat.models.constraints import Constraint
     from bayesat.models.model import Model
+
+LIMITS = "threads", "time_limit", "memory_limit"
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -111,12 +113,18 @@ def add_exact(parser: ArgumentParser) -> None:
     parser.add_argument("--exact", action="store_true", help="answer in fractions")
 
 
-def add_engine(parser: ArgumentParser) -> None:
+def add_solving(parser: ArgumentParser, solvers: Sequence[str] = ()) -> _ArgumentGroup:
     group = parser.add_argument_group("solving")
-    group.add_argument("--solver", choices=SOLVERS, default="auto", help="default: auto")
+    if solvers:
+        group.add_argument("--solver", choices=solvers, default="auto", help="default: auto")
     group.add_argument("--threads", metavar="N", type=int, help="the most threads to use")
     group.add_argument("--time-limit", metavar="SECONDS", type=float, help="give up after this")
     group.add_argument("--memory-limit", metavar="SIZE", type=byte_count, help="as in 8GB or 500MB")
+    return group
+
+
+def add_engine(parser: ArgumentParser) -> None:
+    group = add_solving(parser, SOLVERS)
     group.add_argument(
         "--cluster", metavar="ADDRESS", help="a Dask scheduler, as in tcp://HOST:8786"
     )

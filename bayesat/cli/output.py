@@ -2,21 +2,30 @@
 
 import json
 import math
+import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from pathlib import Path
+from typing import Protocol, TypeVar
 
-from bayesat.models.errors import FileError
+from bayesat.models.errors import FileError, LimitExceeded
 
 
-def add_output(parser: ArgumentParser, uai: bool = False) -> None:
+class _Result(Protocol):
+    def to_dict(self) -> object: ...
+
+
+_Ranked = TypeVar("_Ranked", bound=_Result)
+
+
+def add_output(parser: ArgumentParser, uai: bool = False, files: str = "the result") -> None:
     group = parser.add_argument_group("output")
     forms = group.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="write JSON instead of a table")
     if uai:
         forms.add_argument("--uai", action="store_true", help="write a UAI competition result")
-    group.add_argument("-o", "--output", metavar="FILE", help="write here, whole or not at all")
+    group.add_argument("-o", "--output", metavar="FILE", help=f"write {files} here")
 
 
 def report(args: Namespace, text: Callable[[], str], data: Callable[[], object]) -> None:
@@ -26,6 +35,36 @@ def report(args: Namespace, text: Callable[[], str], data: Callable[[], object])
         print(result)
     else:
         _write(args.output, f"{result}\n")
+
+
+def report_ranking(
+    args: Namespace,
+    ranking: Iterator[_Ranked],
+    count: int,
+    key: str,
+    text: Callable[[list[_Ranked]], str],
+) -> None:
+    """If a limit or Ctrl-C cuts it short, the ranks so far are written before the error."""
+    found: list[_Ranked] = []
+    deadline = time.monotonic() + (args.time_limit or math.inf)
+
+    def write(complete: bool) -> None:
+        ranks = (each.to_dict() for each in found)
+        report(args, lambda: text(found), lambda: {key: [*ranks], "complete": complete})
+
+    try:
+        for result in ranking:
+            found.append(result)
+            if len(found) < count and time.monotonic() > deadline:
+                raise LimitExceeded(f"the time limit of {args.time_limit:g} s was reached")
+    except (LimitExceeded, KeyboardInterrupt) as error:
+        if not found:
+            raise
+        write(complete=False)
+        if isinstance(error, LimitExceeded):
+            raise LimitExceeded(f"the ranking stops at rank {len(found)}: {error}") from None
+        raise
+    write(complete=True)
 
 
 def _write(name: str, text: str) -> None:

@@ -1,6 +1,7 @@
 """Data from a DataFrame or a file. Cells are text, and each distinct text is a state."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import count, islice
@@ -59,8 +60,7 @@ def _dataset(columns: list[Column], missing: object, bins: Bins) -> Dataset:
     name, times = Counter(names).most_common(1)[0]
     if times > 1:
         raise QueryError(f"{times} columns are named {name!r}")
-    is_many = isinstance(missing, Iterable) and not isinstance(missing, str)
-    given = missing if isinstance(missing, Iterable) and is_many else [missing]
+    given = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
     marks = {*MISSING_MARKS, *(label_of(mark) for mark in given if mark is not None)}
     named, others = _cuts(names, bins)
 
@@ -121,7 +121,8 @@ def _check_spellings(column: Column) -> None:
     """`Yes` beside `yes`, or `1` beside `1.0`, is more likely a slip than two states."""
     spellings: dict[object, str] = {}
     for label, value in zip(column.labels, numbers_in(column.labels).tolist(), strict=True):
-        first = spellings.setdefault(value if abs(value) < 2**53 else label.casefold(), label)
+        folded = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+        first = spellings.setdefault(value if abs(value) < 2**53 else folded, label)
         if first != label:
             raise _doubt(column, f"holds both {first!r} and {label!r}", "spell them alike")
 

@@ -9,14 +9,16 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayesat.models.arrays import Flags
 from bayesat.models.cases import MISSING_MARKS
-from bayesat.models.formats.text import FormatError, line_at
+from bayesat.models.formats.text import FormatError, last_line, line_at
 from bayesat.models.learning.columns import Column, numbers_in
 
 _HEAD_ROWS = 50
@@ -35,6 +37,7 @@ def read_csv(text: str, header: bool) -> list[Column]:
     table = (line for line, cells in head if sum(map(bool, cells) if header else [len(cells)]) > 1)
     line = next(table, head[0][0])
     columns = [column for column in _columns(text, line, dialect) if any(column.labels)]
+    _refuse_totals(columns[0], text)
     return _named(columns, line) if header else _numbered(columns)
 
 
@@ -125,39 +128,59 @@ def _columns(text: str, start: int, dialect: dict[str, Any], width: int = 0) -> 
     start, width = first[0], width or len(first[1])
     if "\0" in text:  # pandas would end the cell there
         raise FormatError("a NUL byte; save the file as UTF-8 text", line_at(text, text.find("\0")))
+    if len(first[1]) < width:
+        _check_widths(text, start, dialect, width)
     stream = io.BytesIO(text.encode())
     for _ in range(start - 1):
         stream.readline()
+    parse = partial(
+        pd.read_csv,
+        header=None,
+        dtype="category",
+        na_filter=False,
+        skipinitialspace=True,
+        **dialect,
+    )
+    offset = stream.tell()
     try:
-        frame = pd.read_csv(
-            stream, header=None, dtype="category", na_filter=False, skipinitialspace=True, **dialect
-        )
+        frame = parse(stream)
     except pd.errors.ParserError:
         last = _check_widths(text, start, dialect, width)
-        raise FormatError("a quote is left open, or an empty row is too long", last) from None
+        stream.seek(offset)
+        try:
+            frame = parse(stream, usecols=range(width))  # the cells beyond are all empty
+        except pd.errors.ParserError:
+            raise FormatError("a quote is left open", last) from None
     columns = [Column.of(name, cells)._replace(is_declared=False) for name, cells in frame.items()]
     is_empty = np.ones(len(frame), bool)
     for column in columns:
         is_empty &= _blanks(column)
     if len(columns) != width or (_blanks(columns[-1]) & ~is_empty).any():
         _check_widths(text, start, dialect, width)
-    if is_empty.any():
-        return [column._replace(codes=column.codes[~is_empty]) for column in columns]
-    return columns
+    kept = ~is_empty
+    return [column._replace(codes=column.codes[kept]) for column in columns[:width]]
 
 
-def _blanks(column: Column) -> Any:
-    return np.array([*(not label for label in column.labels), True])[column.codes]
+def _blanks(column: Column) -> Flags:
+    blanks: Flags = np.array([*(not label for label in column.labels), True])[column.codes]
+    return blanks
 
 
 def _check_widths(text: str, start: int, dialect: dict[str, Any], width: int) -> int:
     """Raise at the first ragged row, or return the line of the last row."""
     line = start
     for line, cells in _rows(text, dialect, start):
-        if len(cells) != width:
-            cause = f"expected {width} cells, as the table starts, and found {len(cells)}"
+        if len(cells) < width or any(cells[width:]):
+            cause = f"expected {width} cells, and found {len(cells)}"
             raise FormatError(cause, line)
     return line
+
+
+def _refuse_totals(first: Column, text: str) -> None:
+    last = first.labels[first.codes[-1]]
+    is_total = re.fullmatch(r"(grand )?totals?:?|sum", last, re.I)
+    if is_total and (first.codes == first.codes[-1]).sum() == 1:
+        raise FormatError(f"the row {last!r} looks like a summary; remove it", last_line(text))
 
 
 def _numbered(columns: list[Column]) -> list[Column]:

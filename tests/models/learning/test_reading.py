@@ -1,0 +1,209 @@
+import csv
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bayesat.models.errors import BayesatError, FileError, QueryError, UnknownName
+from bayesat.models.learning.reading import read_data
+
+
+def cells(dataset):
+    return {
+        name: [states[code] if code >= 0 else None for code in codes]
+        for name, states, codes in zip(dataset.names, dataset.states, dataset.codes, strict=True)
+    }
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="data.csv", **options):
+        path = tmp_path / name
+        path.write_bytes(gzip.compress(text.encode()) if ".GZ" in name else text.encode())
+        return read_data(path, **options)
+
+    return read
+
+
+ARFF = """% a comment
+@RELATION r
+@attribute 'A' {x, 'y', z}
+@ATTRIBUTE B numeric
+@data
+x,1
+% another
+'y', ?
+
+x,2
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "A,B\nx,1\ny,\nx,2"),
+        ("a.CSV.GZ", "A,B\nx,1\ny,?\nx,2\n"),
+        ("a.csv", "\ufeffA;B\r\nx;1\r\ny;*\r\nx;2\r\n"),
+        ("a.csv", ' A , "B"\n x, 1 \n"y",""\nx ,"2"\n'),
+        ("a.csv", ",,,\n,A,,B\n,x,,1\n\n,,,\n,y,,\n  \n,x,,2\n,,,\n"),
+        ("a.csv", '"Survey, May"\n\nA,B\nx,1\ny,\nx,2\n'),
+        ("a.csv", "Survey, May;\nA;B\nx;1\ny;\nx;2\n"),
+        ("a.csv", "sep=;\nA;B\nx;1\ny;\nx;2\n"),
+        ("a.csv", "A,B\nx,1\n,,,,\ny,\nx,2\n"),
+        ("a.csv", "A,B\nx,1,\ny,,\nx,2,\n"),
+        ("a.tsv", "A\tB\nx\t1\ny\t\nx\t2\n"),
+        ("a.dat", "# note\nA  B\n2\t2\n x 1 \ny ?\n\nx 2\n"),
+        ("a.Arff", ARFF),
+    ],
+)
+def test_every_form_of_a_table_reads_alike(read, name, text):
+    assert cells(read(text, name)) == {"A": ["x", "y", "x"], "B": ["1", None, "2"]}
+
+
+@given(
+    rows=st.lists(
+        st.lists(
+            st.sampled_from(["a", "b,c", "d;e", 'f"g', "h\ni", "é", ""]), min_size=3, max_size=3
+        ),
+        max_size=6,
+    ),
+    delimiter=st.sampled_from(",;\t"),
+)
+def test_what_the_csv_module_writes_comes_back(tmp_path_factory, rows, delimiter):
+    rows = [*rows, ["a", "a", "a"]]
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    with path.open("w", newline="", encoding="utf-8") as stream:
+        csv.writer(stream, delimiter=delimiter).writerows(["XYZ", *rows])
+    expected = {n: [row[i] or None for row in rows if any(row)] for i, n in enumerate("XYZ")}
+    assert cells(read_data(path)) == expected
+
+
+def test_words_for_nothing_are_states_unless_named(read):
+    text = "A\nNone\nNone\nNA\nnan\nlow\n"
+    assert cells(read(text)) == {"A": ["None", "None", "NA", "nan", "low"]}
+    assert cells(read(text, missing="NA")) == {"A": ["None", "None", None, "nan", "low"]}
+    assert read(text, missing=["NA", "nan"]).states == (("low", "None"),)
+    assert cells(read("A\n1\n-9\n?\n", missing=-9)) == {"A": ["1", None, None]}
+
+
+def test_a_frame_keeps_categories_and_orders_the_rest():
+    frame = pd.DataFrame(
+        {
+            "level": pd.Categorical(["high", None, "low"], ["low", "mid", "high"]),
+            "count": [10, np.nan, 2],
+            "name": ["a10", "a2", " a2"],
+            7: [True, False, True],
+            "signed": [-1, -2.5, 0],
+        }
+    )
+    dataset = read_data(frame)
+    assert dict(zip(dataset.names, dataset.states, strict=True)) == {
+        "level": ("low", "mid", "high"),
+        "count": ("2", "10"),
+        "name": ("a2", "a10"),
+        "7": ("False", "True"),
+        "signed": ("-2.5", "-1", "0"),
+    }
+    assert dataset.codes.tolist() == [[2, -1, 0], [1, -1, 0], [1, 0, 0], [1, 0, 1], [1, 0, 2]]
+    assert read_data(dataset) is dataset
+
+
+def test_declared_states_are_kept(read):
+    assert read(ARFF, "a.arff").states[0] == ("x", "y", "z")
+    states = read("A B C\n3 2 3\n0 2 b\n0 1 a\n", "a.dat").states
+    assert states == (("0", "1", "2"), ("1", "2"), ("a", "b", "unseen1"))
+
+
+def test_without_a_header_columns_are_numbered(read):
+    assert cells(read("x,\ny,1\n", header=False)) == {"0": ["x", "y"], "1": [None, "1"]}
+    assert cells(read("0,1,2\n0,1,1\n1,0,0\n"))["2"] == ["1", "0"]
+    assert read("2019,2020\nup,down\n").names == ("2019", "2020")
+
+
+NUMBERS = "".join(f"{n / 4},a\n" for n in range(40))
+NAMES = "".join(f"p{n},a\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", "A,B\nx,1\n\ny\n", "a.csv, line 4: expected 2 cells"),
+        ("a.csv", 'A,B\n"x\ny",1\ny,2,3\n', "a.csv, line 4: expected 2 cells"),
+        ("a.csv", 'A,B\nx,1\ny,"2\nx,1\n', "line 3: a quote is left open"),
+        ("a.csv", "x,1\ny,2\nx,3\n", "line 1: .*header=False"),
+        ("a.csv", "A,B\n", "no rows"),
+        ("a.csv", "\n \n", "no rows"),
+        ("a.csv", "A,A\nx,y\n", "2 columns are named 'A'"),
+        ("a.csv", ",A,B\n0,x,y\n", "column 1 has no name"),
+        ("a.csv", "A,B\nx,\ny,?\n", "'B' has no value"),
+        ("a.csv", "A\nyes\nYes\n", "'A' holds both 'Yes' and 'yes'"),
+        ("a.csv", "A\n\xe9\ne\u0301\n", "'A' holds both"),
+        ("a.csv", "A,B\nx,1\ny,2\nTotal,3\n", "line 4: the row 'Total'"),
+        ("a.csv", "A\n1\n1.0\n", "'A' holds both '1' and '1.0'"),
+        ("a.csv", "A,B\n" + NUMBERS, "'A' looks continuous.*bins=3"),
+        ("a.csv", "A,B\n" + NAMES, "'A' looks like an identifier"),
+        ("a.csv", "A\n" + "\n".join(map(str, range(12))), "'A' looks like an identifier"),
+        ("a.dat", "A B\nx y\nx y\n", "line 2: expected 2 arities"),
+        ("a.dat", "A B\n2 2\n0 1\n0\n", "line 4: expected 2 cells"),
+        ("a.dat", "A B\n2 2\n0 1 1\n", "line 3: expected 2 cells"),
+        ("a.dat", "A B\n1 2\n0 1\n1 1\n", "'A' has the arity 1, but 2 values"),
+        ("a.arff", ARFF + "w,1\n", "line 11: 'w' is not among the declared values of 'A'"),
+        ("a.arff", ARFF + "{0 x}\n", "line 11: sparse"),
+        ("a.arff", "A,B\nx,1\n", "@attribute"),
+        ("a.xlsx", "", r"ends in \.csv"),
+    ],
+)
+def test_a_doubtful_file_is_refused_with_its_cause(read, name, text, message):
+    with pytest.raises(FileError, match=message):
+        read(text, name)
+
+
+def test_a_doubtful_column_can_be_declared_categorical(read):
+    assert len(read("A,B\n" + NAMES, bins={"A": None}).states[0]) == 40
+    assert set(read("A\nAA\nAa\naa\n", bins={"A": None}).states[0]) == {"AA", "Aa", "aa"}
+
+
+def test_bins_by_count_and_by_edges(read):
+    dataset = read("A,B\n" + NUMBERS, bins=4)
+    assert dataset.states == (("<2.4", "2.4..5", "5..7.4", ">=7.4"), ("a",))
+    assert np.bincount(dataset.codes[0]).tolist() == [10] * 4
+    ages = pd.DataFrame({"age": [17, 18, 64.5, 65, None]})
+    expected = ["<18", "18..65", "18..65", ">=65", None]
+    assert cells(read_data(ages, bins={"age": [18, 65]})) == {"age": expected}
+    assert cells(read("A;B\n1,5;a\n2,25;a\n", bins={"A": [2]}))["A"] == ["<2", ">=2"]
+
+
+@given(st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=30), st.integers(2, 6))
+def test_bins_keep_order_and_are_never_empty(values, count):
+    dataset = read_data(pd.DataFrame({"A": sorted(values)}), bins={"A": count})
+    assert (np.diff(dataset.codes[0]) >= 0).all()
+    assert len(set(dataset.codes[0])) == len(dataset.states[0]) <= count
+
+
+@pytest.mark.parametrize("cuts", [1, 2.5, [], [2, 1], [1, np.nan], "many", True])
+def test_bad_bins_are_refused(cuts):
+    with pytest.raises(QueryError, match="the bins of 'A'"):
+        read_data(pd.DataFrame({"A": [1, 2]}), bins={"A": cuts})
+
+
+def test_bins_need_numbers_and_known_columns(read):
+    with pytest.raises(BayesatError, match="missing='NA'"):
+        read("A,B\nNA,a\n" + NUMBERS, bins=2)
+    with pytest.raises(UnknownName, match="did you mean 'age'"):
+        read("age\n1\n", bins={"agee": 2})
+
+
+def test_the_public_files_have_their_published_shapes(data):
+    folder = data / "learning"
+    reference = pd.read_csv(folder / "reference.tsv", sep="\t").dropna(subset="rows")
+    for row in reference.drop_duplicates("file").itertuples():
+        dataset = read_data(folder / row.file, header=".csv" not in row.file)
+        assert dataset.codes.shape == (row.variables, row.rows)
+        if ".csv" in row.file:
+            with pytest.raises(FileError, match="header=False"):
+                read_data(folder / row.file)
+    votes = read_data(folder / "vote.arff")
+    assert (votes.codes.shape, votes.missing_cells) == ((17, 435), 392)
