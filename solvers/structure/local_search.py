@@ -135,8 +135,8 @@ class _Neighbourhood:
         for seed in seeds:
             if 2 * seed.gain <= best_gain:  # one edit changes two families at most
                 break
-            for step in self._better_steps([seed], 1):
-                if _gain(step) > best_gain:
+            for step in self._single_edits(seed):
+                if _gain(step) > best_gain and self._repairs(step) is None:
                     best, best_gain = step, _gain(step)
         wider = (s for r in range(2, self._radius + 1) for s in self._better_steps(seeds, r))
         return best or next(wider, None)
@@ -159,6 +159,15 @@ class _Neighbourhood:
             gain = float(scores.scores[family] - scores.scores[self.choice[child]])
             changes.append(_Change(gain, child, family, parents - now, now - parents))
         return changes
+
+    def _single_edits(self, seed: _Change) -> Iterator[_Step]:
+        """The seed alone, and with the other half of a reversal."""
+        if len(ends := seed.added | seed.dropped) == 1 and self._is_possible(seed):
+            yield {seed.child: seed}
+            for mate in self._changes[min(ends)] if "reverse" in self._moves else []:
+                mirrored = (mate.dropped, mate.added) if seed.added else (mate.added, mate.dropped)
+                if mirrored == ({seed.child}, set()):
+                    yield {seed.child: seed, mate.child: mate}
 
     def _better_steps(self, seeds: list[_Change], radius: int) -> Iterator[_Step]:
         """Depth first. Seeds are taken in order, so that each set of them is tried once."""

@@ -22,7 +22,10 @@ class Option(NamedTuple):
 def cheapest_forest(
     options: dict[int, list[Option]], trees: list[int], budget: Budget
 ) -> list[Option] | None:
-    """One option for each child, or None. Variables with equal `trees` are already connected."""
+    """One option for each child, or None. Each child's options come cheapest first.
+
+    Variables with the same entry in `trees` are connected already.
+    """
     chosen: dict[int, Option] = {}
     for newcomer in options:
         budget.check_time()
@@ -88,5 +91,6 @@ def _augmenting_path(
     path = {}
     child = end
     while child in evicted_by:
-        child, path[child] = evicted_by[child]
+        child, option = evicted_by[child]
+        path[child] = option
     return path

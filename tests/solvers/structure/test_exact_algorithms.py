@@ -30,15 +30,8 @@ def banded(count, seed):
     """Each variable takes up to two parents from the two on either side."""
     rng = random.Random(seed)
     near = [[u for u in range(count) if 0 < abs(u - v) <= 2] for v in range(count)]
-    return (
-        pack(
-            {p: rng.random() * size for size in range(3) for p in combinations(own, size)}
-            for own in near
-        )
-        if False
-        else pack(
-            [{p: rng.random() * n for n in range(3) for p in combinations(own, n)} for own in near]
-        )
+    return pack(
+        [{p: rng.random() * n for n in range(3) for p in combinations(own, n)} for own in near]
     )
 
 
