@@ -74,7 +74,8 @@ def extra_parent_cuts(scores: LocalScores, shape: GraphClass) -> list[Cut]:
     if shape.extra_parents is None:
         return []
     extra = np.diff(scores.parent_start) - 1
-    return [(np.flatnonzero(extra > 0), extra[extra > 0], shape.extra_parents)]
+    most = min(shape.extra_parents, len(scores.names))
+    return [(np.flatnonzero(extra > 0), extra[extra > 0], most)]
 
 
 def encode(

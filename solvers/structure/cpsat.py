@@ -1,4 +1,9 @@
-"""The best graph of any class through CP-SAT."""
+"""The best graph of any class through CP-SAT.
+
+A greedy member of the class comes first, so that a time limit has a graph to show. Then a
+relaxation gives a bound and cuts: a linear one for polytrees, and the best DAG of any width for
+bounded treewidth. CP-SAT closes what they leave.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,11 +13,13 @@ import numpy as np
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.structure_program import Cut, admissible, encode
 from bayesat.encoders.structure_program_text import cpsat_lines
-from bayesat.models.arrays import Flags, Ints
+from bayesat.models.arrays import Flags, Floats, Ints
 from bayesat.models.learning.graph_class import GraphClass
 from bayesat.models.learning.local_scores import LocalScores
 from bayesat.solvers.cpsat_runner import Runner, Watch
 from bayesat.solvers.structure.best import BestGraph
+from bayesat.solvers.structure.forest_cuts import relaxations
+from bayesat.solvers.structure.greedy_member import grow, is_surely_member
 
 _NAME = "cpsat"
 _PARAMETERS = ""
@@ -27,41 +34,97 @@ def search(
     excluded: Sequence[Ints] = (),
 ) -> None:
     """The best graph that is not `excluded`. Every graph of the class must satisfy the `cuts`."""
-    blocks = [(choice, np.ones_like(choice), len(choice) - 1) for choice in excluded]
-    _close(scores, shape, best, budget, [*cuts, *blocks], admissible(scores, shape))
+    state = _Search(scores, shape, best, budget, excluded)
+    state.cuts += cuts
+    steps = [state.grow]
+    if shape.is_forest:
+        steps.append(state.relax_forest)
+    elif shape.treewidth is not None:
+        steps.append(state.relax_treewidth)
+    for step in (*steps, state.close):
+        if not best.is_optimal:
+            step()
 
 
-def _close(
-    scores: LocalScores,
-    shape: GraphClass,
-    best: BestGraph,
-    budget: Budget,
-    cuts: Iterable[Cut],
-    kept: Flags,
-) -> None:
-    """Any graph that beats the best so far has only `kept` families."""
-    kept = kept.copy()
-    if best.choice is not None:
-        kept[best.choice] = True
-    left, families, number = scores.only(kept), np.flatnonzero(kept), np.cumsum(kept) - 1
-    ceiling = BestGraph(left).bound
-    best.tighten(ceiling, _NAME)
-    if best.is_optimal:
-        return
-    cuts = [(number[own[kept[own]]], factors[kept[own]], most) for own, factors, most in cuts]
-    program = encode(left, shape, budget, cuts)
+class _Search:
+    """Steps work on `left`, which has the families of every graph that beats the best so far."""
 
-    def found(solution: list[int]) -> bool:
-        best.offer(families[np.flatnonzero(solution[: len(families)])])
-        return best.is_optimal
+    def __init__(
+        self,
+        scores: LocalScores,
+        shape: GraphClass,
+        best: BestGraph,
+        budget: Budget,
+        excluded: Sequence[Ints],
+    ) -> None:
+        self.shape, self.best, self.budget = shape, best, budget
+        self.excluded = {tuple(choice.tolist()) for choice in excluded}
+        self.cuts: list[Cut] = [(own, np.ones_like(own), len(own) - 1) for own in excluded]
+        self.scores, self.left, self.families = scores, scores, np.arange(len(scores.scores))
+        self._keep(admissible(scores, shape))
 
-    def proved(cost: float) -> bool:
-        best.tighten(ceiling - cost / program.scale, _NAME)
-        return best.is_optimal
+    def grow(self, favour: Floats | None = None) -> None:
+        for choice in grow(self.left, self.shape, self.budget, favour):
+            self._offer(choice)
 
-    runner = Runner("", budget, parameters=_PARAMETERS)
-    runner.add("".join(cpsat_lines(program)))
-    cutoff = math.inf if best.choice is None else program.costs[number[best.choice]].sum() - 1
-    if runner.minimise(program.costs, cutoff, Watch(found, proved)):
-        found(runner.solution)
-        proved(math.inf)
+    def relax_forest(self) -> None:
+        last = None
+        for last in relaxations(self.left, self.shape, self.budget):
+            self.best.tighten(self.ceiling - last.least_losses.min(), _NAME)
+        if last is not None:
+            self.grow(last.shares)
+            self._add(last.cuts)
+            self._keep(self.ceiling - last.least_losses > self.best.score)
+
+    def relax_treewidth(self) -> None:
+        # Imported here, as branch and cut itself ends in this module.
+        from bayesat.solvers.structure import branch_and_cut
+
+        wide = BestGraph(self.left, lambda wide: self.best.tighten(wide.bound, wide.solver))
+        branch_and_cut.search(self.left, wide, self.budget)
+        if wide.choice is None:
+            return
+        if is_surely_member(self.left, self.shape, wide.choice):
+            self._offer(wide.choice)
+        if not self.best.is_optimal:
+            self.grow(np.isin(np.arange(len(self.families)), wide.choice).astype(float))
+            self._add(branch_and_cut.root_cuts(self.left, BestGraph(self.left), self.budget))
+
+    def close(self) -> None:
+        best, count = self.best, len(self.families)
+        number = np.full(len(self.scores.scores), -1)
+        number[self.families] = np.arange(count)
+        cuts = [
+            (number[own][number[own] >= 0], coefficients[number[own] >= 0], most)
+            for own, coefficients, most in self.cuts
+        ]
+        program = encode(self.left, self.shape, self.budget, cuts)
+
+        def found(solution: list[int]) -> bool:
+            self._offer(np.flatnonzero(solution[:count]))
+            return best.is_optimal
+
+        def proved(cost: float) -> bool:
+            best.tighten(self.ceiling - cost / program.scale, _NAME)
+            return best.is_optimal
+
+        runner = Runner("", self.budget, parameters=_PARAMETERS)
+        for lines in cpsat_lines(program):
+            self.budget.check_time()
+            runner.add(lines)
+        cutoff = (self.ceiling - best.score) * program.scale
+        if runner.minimise(program.costs, cutoff, Watch(found, proved)):
+            found(runner.solution)
+            proved(math.inf)
+
+    def _keep(self, kept: Flags) -> None:
+        self.left, self.families = self.left.only(kept), self.families[kept]
+        self.ceiling = BestGraph(self.left).bound
+        self.best.tighten(self.ceiling, _NAME)
+
+    def _add(self, cuts: Iterable[Cut]) -> None:
+        self.cuts += [(self.families[own], coefficients, most) for own, coefficients, most in cuts]
+
+    def _offer(self, choice: Ints) -> None:
+        if tuple(self.families[choice].tolist()) not in self.excluded:
+            self.best.offer(self.families[choice])
