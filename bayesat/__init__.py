@@ -17,6 +17,11 @@ from bayesat.models.errors import (
 
 if TYPE_CHECKING:
     from bayesat.engine import Engine as Engine
+    from bayesat.learning.fitting import fit as fit
+    from bayesat.learning.structure import learn as learn
+    from bayesat.learning.structure import learn_ranked as learn_ranked
+    from bayesat.learning.structure import local_scores as local_scores
+    from bayesat.learning.structure import local_search as local_search
     from bayesat.models.constraints import Constraint as Constraint
     from bayesat.models.constraints import Is as Is
     from bayesat.models.constraints.text import parse_constraint as parse_constraint
@@ -28,6 +33,7 @@ if TYPE_CHECKING:
     from bayesat.models.formats import save as save
     from bayesat.models.formats import save_evidence as save_evidence
     from bayesat.models.formats import save_query as save_query
+    from bayesat.models.learning.jkl import save_scores as save_scores
     from bayesat.models.model import Factor as Factor
     from bayesat.models.network import BayesianNetwork as BayesianNetwork
     from bayesat.models.network import Node as Node
@@ -42,13 +48,19 @@ _HOMES = {
     "MarkovRandomField": "models.field",
     "Node": "models.network",
     "example": "models.examples",
+    "fit": "learning.fitting",
+    "learn": "learning.structure",
+    "learn_ranked": "learning.structure",
     "load": "models.formats",
     "load_evidence": "models.formats",
     "load_query": "models.formats",
     "parse_constraint": "models.constraints.text",
+    "local_scores": "learning.structure",
+    "local_search": "learning.structure",
     "save": "models.formats",
     "save_evidence": "models.formats",
     "save_query": "models.formats",
+    "save_scores": "models.learning.jkl",
 }
 
 __all__ = [

@@ -4,10 +4,13 @@ import math
 import numbers
 import sys
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from decimal import Decimal
 from fractions import Fraction
 from typing import TypeAlias
 
+from bayesat.encoders.budget import Budget
+from bayesat.machine import default_memory_limit, default_threads
 from bayesat.models.errors import QueryError
 
 Number: TypeAlias = float | Fraction | Decimal | str
@@ -24,6 +27,23 @@ def positive(name: str, value: float | None) -> float | None:
     if value is not None and not (isinstance(value, numbers.Real) and value > 0):
         raise QueryError(f"{name} must be a positive number, not {value!r}")
     return value
+
+
+def budget_of(
+    threads: int | None,
+    time_limit: float | None,
+    memory_limit: float | None,
+    executor: Executor | None = None,
+) -> Budget:
+    """By default: every core, no time limit, and a safe share of the memory."""
+    if not isinstance(executor, Executor | None):
+        raise QueryError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
+    return Budget(
+        math.ceil(min(positive("threads", threads) or math.inf, default_threads())),
+        positive("memory_limit", memory_limit) or default_memory_limit(),
+        positive("time_limit", time_limit) or math.inf,
+        executor,
+    )
 
 
 def whole(name: str, value: int, least: int) -> int:

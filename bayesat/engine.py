@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from bayesat.arguments import Number, fraction, interval, positive, require, whole
+from bayesat.arguments import Number, budget_of, fraction, interval, require, whole
 from bayesat.encoders.budget import Budget
-from bayesat.machine import default_memory_limit, default_threads
 from bayesat.models.errors import QueryError
 from bayesat.models.model import MAX_SCOPE, Model
 from bayesat.results import Explanation, JointTable, Marginals, Plan, Verdict, Weight
@@ -55,16 +54,9 @@ class Engine:
             raise QueryError(f"an engine takes a model, such as bayesat.load(path), not {model!r}")
         if solver not in SOLVERS:
             raise QueryError(f"there is no solver {solver!r}; choose from {', '.join(SOLVERS)}")
-        if not isinstance(executor, Executor | None):
-            raise QueryError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
         self._model, self._solver = model, solver
         self._own_counter: Counter | None = None
-        self._limits = (
-            math.ceil(min(positive("threads", threads) or math.inf, default_threads())),
-            positive("memory_limit", memory_limit) or default_memory_limit(),
-            positive("time_limit", time_limit) or math.inf,
-            executor,
-        )
+        self._limits = budget_of(threads, time_limit, memory_limit, executor)
 
     @property
     def model(self) -> Model:
@@ -257,7 +249,8 @@ class Engine:
         return f"Engine({self._model!r}, solver={self._solver!r})"
 
     def _budget(self) -> Budget:
-        return Budget(*self._limits)
+        limits = self._limits
+        return Budget(limits.threads, limits.memory_limit, limits.time_limit, limits.executor)
 
     def _counter(self, question: Question | None = None) -> Counter:
         require(self._solver, COUNTERS, "count")

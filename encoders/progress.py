@@ -26,7 +26,7 @@ class Progress:
         self._activity, self._total, self._done = activity, total, 0.0
         self._due = time.monotonic() + _PATIENCE_SECONDS
         self._bar: Any = None
-        self._shown = False
+        self._shown, self._state = False, ""
 
     def __enter__(self) -> "Progress":
         if _outermost.progress is None:
@@ -39,6 +39,13 @@ class Progress:
         if self._bar is not None:
             self._bar.close()
 
+    def say(self, state: str) -> None:
+        """For work of unknown length: show where it stands, in place of a bar."""
+        self._state = state
+        self.advance(0)
+        if self._bar is not None:
+            self._bar.set_description_str(f"{self._activity}: {state}", refresh=False)
+
     def advance(self, amount: float = 1) -> None:
         amount = min(amount, self._total - self._done)
         self._done += amount
@@ -50,4 +57,6 @@ class Progress:
                 from tqdm import tqdm
 
                 options = {"desc": self._activity, "bar_format": _FORMAT, "leave": False}
-                self._bar = tqdm(total=self._total, initial=self._done, **options)
+                if self._state:
+                    options |= {"desc": self._state, "bar_format": "{desc} ({elapsed})"}
+                self._bar = tqdm(total=self._total, initial=self._done, miniters=0, **options)

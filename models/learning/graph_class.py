@@ -9,7 +9,7 @@ class GraphClass(NamedTuple):
     polytree: bool = False
     """No cycle, even with the directions ignored."""
     extra_parents: int | None = None
-    """A k-branching: a polytree whose variables have, in all, at most k parents beyond their first."""
+    """A k-branching: a polytree with at most k parents in all beyond each variable's first."""
     removed_nodes: int | None = None
     """A k-node branching: a polytree that is a branching once some k variables are removed."""
     treewidth: int | None = None

@@ -17,7 +17,7 @@ class LocalScores(NamedTuple):
 
     names: tuple[str, ...]
     family_start: Ints
-    """Variable `v` is the child of the families from `family_start[v]` up to the next, best first."""
+    """Variable `v` owns the families from `family_start[v]` up to the next, best first."""
     parent_start: Ints
     parent_variables: Ints
     """The parents of every family end to end, each set ascending."""

@@ -52,7 +52,7 @@ class Eliminated:
         tables = None if maximising else self._summed_plainly(results)
         if tables is None:
             self._ascend(semiring, graph.weights, np.empty((len(circuit.size), 4)))
-            tables = [self._cells(slot) for slot in results]
+            tables = [self._cells(slot) for slot in results.tolist()]
         self.graph = self._rest(order, unread[: graph.factor_count], results, tables)
         if not maximising:
             del self.space

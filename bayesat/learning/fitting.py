@@ -1,0 +1,100 @@
+"""Tables for a given graph."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayesat.arguments import budget_of, fraction, positive, whole
+from bayesat.encoders.budget import Budget
+from bayesat.learning.options import reading_options
+from bayesat.learning.parents import Structure, parents_of
+from bayesat.models.arrays import Floats
+from bayesat.models.errors import QueryError, UnknownName
+from bayesat.models.labels import Labels
+from bayesat.models.learning.dataset import Dataset
+from bayesat.models.learning.reading import read_data
+from bayesat.models.model import states_of
+from bayesat.models.network import BayesianNetwork, Node
+from bayesat.solvers.parameters.estimation import Stopping, bdeu_prior, estimate, structure_of
+
+
+def fit(
+    graph: Structure,
+    data: Any,
+    *,
+    prior: float = 0,
+    ess: float | None = None,
+    hidden: Mapping[Any, Iterable[object] | int] | None = None,
+    iterations: int = Stopping().iterations,
+    tolerance: float = Stopping().tolerance,
+    threads: int | None = None,
+    time_limit: float | None = None,
+    memory_limit: float | None = None,
+    **reading: Any,
+) -> BayesianNetwork:
+    """The network with this graph whose tables fit the data, by EM if cells are missing.
+
+    By default that is maximum likelihood. `prior` is added to every count, and `ess` spreads a
+    BDeu prior over each table. `hidden` gives the states of variables that have no column. If
+    `graph` is a network, its states are kept, its variables without a column are hidden, and EM
+    starts from its tables. `header`, `missing` and `bins` say how to read the data.
+    """
+    budget = budget_of(threads, time_limit, memory_limit)
+    stopping = Stopping(whole("iterations", iterations, 1), float(fraction("tolerance", tolerance)))
+    dataset, start = read_data(data, **reading_options(reading)), None
+    if isinstance(graph, BayesianNetwork):
+        if hidden:
+            raise QueryError("a network declares its own variables, so `hidden` has no use")
+        dataset, start = _recoded(dataset, graph), graph.graph.weights
+    elif hidden:
+        dataset = _with_hidden(dataset, hidden)
+    parents = parents_of(graph, dataset.names)
+    added, spread = float(fraction("prior", prior)), positive("ess", ess) or 0
+    return fitted(dataset, budget, parents, added, spread, stopping, start)
+
+
+def fitted(
+    data: Dataset,
+    budget: Budget,
+    parents: Mapping[str, Sequence[str]],
+    prior: float = 0,
+    ess: float = 0,
+    stopping: Stopping = Stopping(),  # noqa: B008
+    start: Floats | None = None,
+) -> BayesianNetwork:
+    number = {name: variable for variable, name in enumerate(data.names)}
+    structure = structure_of(
+        data, [[number[p] for p in parents[name]] for name in data.names], budget
+    )
+    found = estimate(structure, data, prior + bdeu_prior(structure, ess), budget, stopping, start)
+    if not found.converged:
+        message = f"EM was still improving after {stopping.iterations} iterations"
+        warnings.warn(message, stacklevel=3)
+    named = enumerate(zip(data.names, data.states, strict=True))
+    return BayesianNetwork(
+        Node(n, states, found.graph.table(v), parents[n]) for v, (n, states) in named
+    )
+
+
+def _with_hidden(data: Dataset, hidden: Mapping[Any, Iterable[object] | int]) -> Dataset:
+    names = Labels([*data.names, *hidden]).names
+    states = [states_of(str(name), given).names for name, given in hidden.items()]
+    codes = np.vstack([data.codes, np.full((len(hidden), data.codes.shape[1]), -1, np.int32)])
+    return Dataset(names, (*data.states, *states), codes, data.weights)
+
+
+def _recoded(data: Dataset, network: BayesianNetwork) -> Dataset:
+    """The same cases, over the network's variables and states."""
+    codes = np.full((len(network.variables), data.codes.shape[1]), -1, np.int32)
+    for name, states, column in zip(data.names, data.states, data.codes, strict=True):
+        variable, positions = network.names.position(name), np.full(len(states) + 1, -1)
+        for code in np.unique(column[column >= 0]).tolist():
+            try:
+                positions[code] = network.states[variable].position(states[code])
+            except UnknownName as error:
+                row = int(np.argmax(column == code)) + 1
+                raise UnknownName(f"row {row} of the data, column {name!r}: {error}") from None
+        codes[variable] = positions[column]
+    return Dataset(network.names.names, tuple(network.variables.values()), codes, data.weights)

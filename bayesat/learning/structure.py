@@ -1,0 +1,208 @@
+"""Structure learning: the best graph, the next best, and a local search."""
+
+import contextlib
+import copy
+import dataclasses
+import functools
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayesat.arguments import whole
+from bayesat.encoders.progress import Progress
+from bayesat.learning import MOVES, searching
+from bayesat.learning.parents import Structure, parents_of
+from bayesat.learning.result import LearnedGraph
+from bayesat.learning.task import Task, no_graph
+from bayesat.models.arrays import Ints
+from bayesat.models.errors import LimitExceeded, QueryError
+from bayesat.models.learning.dataset import Dataset
+from bayesat.models.learning.local_scores import LocalScores
+from bayesat.models.model import names_in
+from bayesat.solvers.structure.best import BestGraph
+
+_SCORING_SHARE = 0.7  # of a time limit
+
+
+def learn(source: object, **options: Any) -> LearnedGraph:
+    """The best graph for a DataFrame, a data file, a `.jkl` file or a mapping of local scores.
+
+    Scoring: `score` ("bic", "aic", "bdeu", "k2", "loglik"), `ess`, `unlisted_zero`.
+    Restrictions: `max_parents` (3 for data), `required`, `forbidden`, `tiers`, `super_structure`,
+    `graph_class` with `k`, `max_treewidth`.
+    Solving: `solver`, `validate`, `threads`, `time_limit`, `memory_limit`.
+    Reading: `header`, `missing`, `bins`.
+
+    At the time limit or Ctrl-C, it returns the best graph so far with a bound.
+    """
+    task = Task(source, options)
+    if task.has_gaps:
+        return _by_structural_em(task)
+    scores, note = _scores_in_time(task)
+    best, choice = _searched(task, scores)
+    return task.result(scores, choice, math.inf if note else best.bound, best.solver, note)
+
+
+def learn_ranked(
+    source: object, count: int | None = None, **options: Any
+) -> Iterator[LearnedGraph]:
+    """The `count` best graphs, lazily and best first. The time limit holds for each."""
+    from bayesat.solvers.structure.ranking import rank_graphs
+
+    task = Task(source, options)
+    scores, search = (
+        task.scores(prune=False),
+        functools.partial(searching.search, task.options.solver),
+    )
+    if task.options.validate:
+        raise QueryError('to check a ranking, compare it with that of solver="enumerate"')
+
+    def results() -> Iterator[LearnedGraph]:
+        ranked = rank_graphs(scores, task.shape, search, task.options.budget)
+        for best in itertools.chain([next(ranked, BestGraph(scores))], ranked):
+            if best.choice is None:
+                raise no_graph()
+            yield task.result(scores, best.choice, best.bound, best.solver)
+
+    return itertools.islice(results(), None if count is None else whole("count", count, 0))
+
+
+def local_search(
+    source: object,
+    *,
+    start: Structure | LearnedGraph | None = None,
+    moves: Iterable[str] | str = MOVES,
+    radius: int = 1,
+    steps: int | None = None,
+    **options: Any,
+) -> LearnedGraph:
+    """Improve a graph by up to `radius` arc edits at a time, for `steps` or until stuck.
+
+    It starts from `start`, or from a greedily oriented skeleton, and is never called optimal.
+    """
+    from bayesat.solvers.structure.local_search import greedy_start
+    from bayesat.solvers.structure.local_search import steps as improvements
+
+    task, moves, radius = Task(source, options), names_in(moves), whole("radius", radius, 1)
+    most = None if steps is None else whole("steps", steps, 0)
+    if not set(moves) <= set(MOVES):
+        raise QueryError(f"the moves are {', '.join(MOVES)}, not {', '.join(moves)}")
+    if not task.shape.is_any_dag or task.options.solver != "auto" or task.options.validate:
+        raise QueryError("a local search takes no class of graphs, no solver and no validation")
+    scores = task.scores(prune=False)
+    choice = greedy_start(scores) if start is None else _choice_of(start, scores)
+    if choice is None:
+        raise no_graph()
+    taken, note = 0, "a local search, stopped early"
+    with contextlib.suppress(LimitExceeded, KeyboardInterrupt):
+        for better in itertools.islice(
+            improvements(scores, choice, moves, radius, task.budget), most
+        ):
+            choice, taken = better, taken + 1
+        if taken != most:
+            note = f"a local optimum: no graph within {radius} edits ({', '.join(moves)}) is better"
+    return task.result(scores, choice, BestGraph(scores).bound, "local search", note)
+
+
+def local_scores(source: object, *, prune: bool = True, **options: Any) -> LocalScores:
+    """The score of every allowed family. `prune` drops those that no best graph needs."""
+    return Task(source, options).scores(prune)
+
+
+def _searched(task: Task, scores: LocalScores) -> tuple[BestGraph, Ints]:
+    options, optimum = task.options, None
+    if options.validate:
+        optimum = searching.enumerated_optimum(scores, task.shape, task.budget)
+    with Progress("Searching", 1) as progress:
+        best = BestGraph(
+            scores, lambda b: progress.say(f"score {b.score:.3f}, bound {b.bound:.3f}")
+        )
+        no_parents = np.flatnonzero(np.diff(scores.parent_start) == 0)
+        if len(no_parents) == len(scores.names):  # the empty graph lies in every class
+            best.offer(no_parents)
+        try:
+            searching.search(options.solver, scores, task.shape, best, task.budget)
+        except (LimitExceeded, KeyboardInterrupt) as error:
+            is_refusal = isinstance(error, LimitExceeded) and task.budget.seconds_left > 0
+            if best.choice is None or (is_refusal and not best.solver):
+                raise
+    if optimum is not None:
+        searching.confirm(best, optimum)
+    if best.choice is None:
+        raise no_graph()
+    best.solver = best.solver or options.solver
+    return best, best.choice
+
+
+def _scores_in_time(task: Task) -> tuple[LocalScores, str]:
+    """Under a time limit, score ever more parents, and keep the most for which time sufficed."""
+    prune, limit = not task.options.validate, task.max_parents
+    if task.budget.time_limit == math.inf or limit is None or not isinstance(task.source, Dataset):
+        return task.scores(prune), ""
+    lesser, scored = copy.copy(task), None
+    lesser.budget = task.budget.within(_SCORING_SHARE * task.budget.seconds_left)
+    for parents in range(min(limit, len(task.source.names)) + 1):
+        try:
+            lesser.rules = task.options.rules(task.source.names, parents)
+        except QueryError:  # fewer than the required parents
+            continue
+        try:
+            scored = (lesser if scored else _unhurried(lesser)).scores(prune)
+        except LimitExceeded:
+            if scored is None or lesser.budget.seconds_left > 0:
+                raise
+            return scored, f"time sufficed to score only sets of up to {parents - 1} parents"
+    return scored or task.scores(prune), ""
+
+
+def _unhurried(task: Task) -> Task:
+    """The smallest sets are always scored, so that there is a graph to return."""
+    patient = copy.copy(task)
+    patient.budget = dataclasses.replace(task.budget, time_limit=math.inf)
+    return patient
+
+
+def _by_structural_em(task: Task) -> LearnedGraph:
+    from bayesat.solvers.parameters.structural_em import improving_graphs
+
+    data = task.source
+    assert isinstance(data, Dataset)
+
+    def best_for(filled: Dataset) -> tuple[Sequence[Sequence[int]], LearnedGraph]:
+        scores = task.scores(not task.options.validate, filled)
+        best, choice = _searched(task, scores)
+        proof = "proven best" if best.is_optimal else "the best found"
+        note = (
+            f"{data.missing_cells:,} cells are missing, and structural EM filled them in. The score "
+            f"is for the filled data, where this graph is {proof}. Nothing is proven about the "
+            "data as observed."
+        )
+        parents = [scores.parents(family).tolist() for family in choice]
+        return parents, task.result(scores, choice, math.inf, best.solver, note)
+
+    found = None
+    try:
+        for better in improving_graphs(data, best_for, task.budget):
+            found = better
+    except (LimitExceeded, KeyboardInterrupt) as error:
+        if found is None:
+            raise
+        cause = str(error) or "interrupted"
+        return dataclasses.replace(found, note=f"{found.note} EM was stopped early: {cause}.")
+    assert found is not None
+    return found
+
+
+def _choice_of(graph: object, scores: LocalScores) -> Ints:
+    number = {name: variable for variable, name in enumerate(scores.names)}
+    choice = []
+    for name, parents in parents_of(graph, scores.names).items():
+        wanted = sorted(number[parent] for parent in parents)
+        matches = (f for f in scores.families(number[name]) if scores.parents(f).tolist() == wanted)
+        if (family := next(matches, None)) is None:
+            raise QueryError(f"the parents ({', '.join(parents)}) of {name!r} are not allowed")
+        choice.append(family)
+    return np.array(choice, np.int64)

@@ -1,0 +1,110 @@
+"""One learning task: its source and options, and the way from them to scores and to a result."""
+
+import dataclasses
+import functools
+import math
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from bayesat.encoders.budget import Budget
+from bayesat.learning.fitting import fitted
+from bayesat.learning.options import DEFAULT_MAX_PARENTS, Options
+from bayesat.learning.result import LearnedGraph
+from bayesat.learning.searching import check
+from bayesat.models.arrays import Ints
+from bayesat.models.errors import QueryError
+from bayesat.models.formats.text import format_suffix
+from bayesat.models.learning.dataset import Dataset
+from bayesat.models.learning.given_scores import from_mapping
+from bayesat.models.learning.jkl import read_jkl
+from bayesat.models.learning.local_scores import LocalScores
+from bayesat.models.learning.pruning import undominated
+from bayesat.models.learning.reading import read_data
+from bayesat.models.learning.scoring import score_data
+from bayesat.models.network import BayesianNetwork
+from bayesat.solvers.structure.best import TOLERANCE
+
+
+class Task:
+    def __init__(self, source: object, given: Mapping[str, Any]) -> None:
+        self.options = options = Options.of(given)
+        self.budget, self.shape = options.budget(), options.shape
+        check(options.solver, self.shape)
+        self.source = _read(source, options)
+        from_data = isinstance(self.source, Dataset)
+        self.max_parents = options.parent_limit(DEFAULT_MAX_PARENTS if from_data else None)
+        self.rules = options.rules(self.source.names, self.max_parents)
+
+    @property
+    def has_gaps(self) -> bool:
+        return isinstance(self.source, Dataset) and self.source.missing_cells > 0
+
+    def scores(self, prune: bool, source: Dataset | None = None) -> LocalScores:
+        """Of the families that the rules allow: from the task's source, or from a stand-in."""
+        given, budget, options = source or self.source, self.budget, self.options
+        if isinstance(given, LocalScores):
+            allowed = self.rules.restrict(given)
+            return allowed.only(undominated(allowed)) if prune else allowed
+        if given.missing_cells:
+            raise QueryError(
+                f"{given.missing_cells:,} cells are missing, so local scores are not defined; "
+                "`learn` handles that by structural EM"
+            )
+        return score_data(
+            given,
+            options.score_name,
+            self.rules,
+            ess=options.ess,
+            prune=prune,
+            threads=budget.threads,
+            check=budget.check_time,
+            memory_limit=budget.memory_limit,
+        )
+
+    def result(
+        self, scores: LocalScores, choice: Ints, bound: float, solver: str, note: str = ""
+    ) -> LearnedGraph:
+        """A result with a note is never optimal."""
+        names, score = scores.names, scores.total(choice)
+        parents = (tuple(names[p] for p in scores.parents(family).tolist()) for family in choice)
+        is_optimal = bound <= score + TOLERANCE and not note
+        data = self.source if isinstance(self.source, Dataset) else None
+        return LearnedGraph(
+            parents=dict(zip(names, parents, strict=True)),
+            score=score,
+            bound=max(bound, score),
+            status="optimal" if is_optimal else "feasible",
+            solver=solver,
+            max_parents=self.max_parents,
+            note=note,
+            _fit=data and functools.partial(_network, data, self.options.ess, self.budget),
+        )
+
+
+def no_graph() -> QueryError:
+    return QueryError(
+        "no acyclic graph meets the restrictions with the parent sets that are allowed"
+    )
+
+
+def _read(source: Any, options: Options) -> Dataset | LocalScores:
+    if isinstance(source, Mapping):
+        source = from_mapping(source, options.unlisted_zero)
+    elif options.unlisted_zero:
+        raise QueryError("unlisted_zero goes with local scores that are given as a mapping")
+    elif isinstance(source, str | os.PathLike) and format_suffix(Path(source)) == ".jkl":
+        source = read_jkl(source)
+    if not isinstance(source, LocalScores):
+        return read_data(source, **options.reading)
+    if options.score is not None:
+        raise QueryError("these local scores are already computed, so `score` has no use")
+    return source
+
+
+def _network(
+    data: Dataset, ess: float, budget: Budget, parents: Mapping[str, Sequence[str]]
+) -> BayesianNetwork:
+    """The search may have spent the time limit, and its graph must still get tables."""
+    return fitted(data, dataclasses.replace(budget, time_limit=math.inf), parents, ess=ess)

@@ -1,0 +1,1 @@
+"""Tables from data, complete or not."""
