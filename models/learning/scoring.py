@@ -47,7 +47,7 @@ class _Choices(NamedTuple):
 
 
 class _Subsets(NamedTuple):
-    """The subsets of one size of 0, 1, 2..., in colex order: those of a shorter range come first."""
+    """The subsets of one size of a range, in colex order: those of a shorter range come first."""
 
     members: Ints
     without: Ints
@@ -83,7 +83,7 @@ def score_data(
     choices = _choices(arcs, check)
     size = _size(dataset, score, choices, threads, memory_limit)
     found: list[list[tuple[Ints, Floats]]] = [[] for _ in choices]
-    # For each parent set of the last size, the best score among its subsets, or inf if it is closed.
+    # For each parent set of the last size: the best score of its subsets, or inf if it is closed.
     best = {child: np.empty(0) for child in range(len(choices))}
     subsets = _Subsets(np.empty((1, 0), np.int64), np.empty((1, 0), np.int64))
     with ThreadPoolExecutor(threads) as pool:
