@@ -70,7 +70,8 @@ class ArcRules(NamedTuple):
         else:
             parents = self._parents_in(self.super_structure, child)
         arcs = child * len(self.names) + parents
-        return parents[(parents != child) & self._allows(arcs) & ~_among(arcs, self.required)]
+        is_optional: Flags = (parents != child) & self._allows(arcs) & ~_among(arcs, self.required)
+        return parents[is_optional]
 
     def restrict(self, scores: LocalScores) -> LocalScores:
         """The families that obey the rules."""

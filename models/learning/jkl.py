@@ -19,7 +19,7 @@ _FORMATS = dict.fromkeys([".jkl", ".scores"])
 _COMMENT = re.compile(r"#(?<!\S#).*")
 _NAMES = "# bayesat names: "
 
-_Line = tuple[int, list[str]]
+_Line = tuple[int, str]
 
 
 def read_jkl(path: FilePath) -> LocalScores:
@@ -45,7 +45,7 @@ def write_jkl(scores: LocalScores, path: FilePath) -> None:
 
 
 def _parse(text: str) -> LocalScores:
-    numbered = enumerate(map(str.split, _COMMENT.sub("", text).split("\n")), 1)
+    numbered = enumerate(map(str.strip, _COMMENT.sub("", text).split("\n")), 1)
     blocks = _blocks(line for line in numbered if line[1])
     positions = {name: position for position, name in enumerate(blocks)}
     tables = [_table(child, lines, positions) for child, lines in blocks.items()]
@@ -54,16 +54,17 @@ def _parse(text: str) -> LocalScores:
 
 def _blocks(lines: Iterator[_Line]) -> dict[str, list[_Line]]:
     """The lines of each variable's parent sets."""
-    number, words = next(lines, (1, []))
-    if len(words) != 1 or not _is_count(words[0]):
-        raise _unexpected("the number of variables", number, words)
-    declared = int(words[0])
+    number, line = next(lines, (1, ""))
+    if not _is_count(line):
+        raise _unexpected("the number of variables", number, line)
+    declared = int(line)
     blocks: dict[str, list[_Line]] = {}
-    for number, words in lines:
+    for number, line in lines:
+        words = line.split()
         if len(blocks) == declared:
-            raise _unexpected(f"the end of the file after {declared} variables", number, words)
+            raise _unexpected(f"the end of the file after {declared} variables", number, line)
         if len(words) != 2 or not _is_count(words[1]):
-            raise _unexpected("a variable and its number of parent sets", number, words)
+            raise _unexpected("a variable and its number of parent sets", number, line)
         name, count = words[0], int(words[1])
         if name in blocks:
             raise FormatError(f"the variable {name!r} is defined twice", number)
@@ -80,13 +81,14 @@ def _table(
     child: str, lines: list[_Line], positions: dict[str, int]
 ) -> dict[tuple[int, ...], float]:
     table: dict[tuple[int, ...], float] = {}
-    for number, words in lines:
+    for number, line in lines:
+        words = line.split()
         try:
             score, size = float(words[0]), int(words[1])
             parents = tuple(sorted({positions[word] for word in words[2:]}))
         except (ValueError, IndexError):
             raise _unexpected(
-                "a score, a number of parents and the parents", number, words
+                "a score, a number of parents and the parents", number, line
             ) from None
         except KeyError as error:
             raise FormatError(f"the parent {error} is not a variable of the file", number) from None
@@ -125,6 +127,6 @@ def _is_count(word: str) -> bool:
     return word.isdecimal() and len(word) < 19
 
 
-def _unexpected(expected: str, number: int, words: list[str]) -> FormatError:
-    found = repr(" ".join(words)[:60]) if words else "nothing"
+def _unexpected(expected: str, number: int, line: str) -> FormatError:
+    found = repr(line[:60]) if line else "nothing"
     return FormatError(f"expected {expected}, but found {found}", number)

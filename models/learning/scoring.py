@@ -29,6 +29,7 @@ SCORES = ("bic", "aic", "bdeu", "k2", "loglik")
 MAX_FAMILIES = 50_000_000
 
 _TIE = 1e-9  # a gain over a subset that is this small is rounding
+_BATCH = 2**16  # parent sets
 _ROW_VISITS = 40_000_000  # in one call of the kernel: under 0.1 s
 
 
@@ -90,26 +91,23 @@ def score_data(
         scorer = _Scorer(dataset, score, ess, size, pool, threads, check)
         while best:
             level = subsets.members.shape[1]
-            for child in list(best):
-                check()
+            for child, previous in list(best.items()):
                 required, optional, most = choices[child]
-                count = math.comb(len(optional), level)
-                to_beat = np.full(count, -np.inf)
-                if prune:
-                    for smaller in subsets.without[:count].T:
-                        np.maximum(to_beat, best[child][smaller], out=to_beat)
-                live = np.flatnonzero(to_beat < np.inf)
-                parents = _joined(optional[subsets.members[live]], required)
-                penalties = scorer.penalties(child, parents)
-                hopeful = to_beat[live] < -penalties
-                live, parents = live[hopeful], parents[hopeful]
-                scores, ceilings = scorer.fits(child, parents)
-                scores -= penalties[hopeful]
-                kept = scores > to_beat[live] + _TIE
-                found[child].append((parents[kept], scores[kept]))
-                reached = np.maximum(to_beat[live], scores)
-                best[child] = np.full(count, np.inf)
-                best[child][live] = np.where(reached < ceilings, reached, np.inf)
+                best[child] = np.full(math.comb(len(optional), level), -np.inf)
+                for start in range(0, len(best[child]), _BATCH):
+                    check()
+                    to_beat = best[child][start : start + _BATCH]
+                    batch = slice(start, start + len(to_beat))
+                    if prune:
+                        for smaller in subsets.without[batch].T:
+                            np.maximum(to_beat, previous[smaller], out=to_beat)
+                    live = np.flatnonzero(to_beat < np.inf)
+                    parents = _joined(optional[subsets.members[batch][live]], required)
+                    scores, ceilings = scorer.score(child, parents, to_beat[live])
+                    kept = scores > to_beat[live] + _TIE
+                    found[child].append((parents[kept], scores[kept]))
+                    reached = np.maximum(to_beat[live], scores)
+                    to_beat[live] = np.where(reached < ceilings, reached, np.inf)
                 if level == most or (prune and best[child].min() == np.inf):
                     del best[child]
             subsets = subsets.grown(max((len(choices[c].optional) for c in best), default=0))
@@ -154,22 +152,27 @@ class _Scorer:
         self.sums = np.empty((len(self.trie), max(1, len(self.log_priors))))
         self.occupied = np.zeros(len(self.trie), np.int32)  # zero until the set is counted
 
-    def penalties(self, child: int, parents: Ints) -> Floats:
+    def score(self, child: int, parents: Ints, to_beat: Floats) -> tuple[Floats, Floats]:
+        """The score of each family, and a bound on those of its supersets.
+
+        Both are -inf, and nothing is counted, where the penalty alone is too great.
+        """
         penalties = np.full(len(parents), self.cost * (self.arities[child] - 1))
         for column in parents.T:
             penalties *= self.arities[column]
-        return penalties
-
-    def fits(self, child: int, parents: Ints) -> tuple[Floats, Floats]:
-        """The score of each family before its penalty, and a bound on that of its supersets."""
-        given, joint = self._counted(parents), self._counted(_joined(parents, np.array([child])))
+        hopeful = to_beat < -penalties
+        given = self._counted(parents[hopeful])
+        joint = self._counted(_joined(parents[hopeful], np.array([child])))
         fits = self.sums[joint, 0] - self.sums[given, self.parent_column[child]]
-        return fits, -self.cell_cost[child] * self.occupied[joint]
+        scores, ceilings = np.full((2, len(parents)), -np.inf)
+        scores[hopeful] = fits - penalties[hopeful]
+        ceilings[hopeful] = -self.cell_cost[child] * self.occupied[joint]
+        return scores, ceilings
 
     def _counted(self, sets: Ints) -> Ints:
         nodes = add_sets(self.trie, np.arange(len(sets) + 1) * sets.shape[1], sets.ravel())
-        new = nodes[self.occupied[nodes] == 0]
-        new = new[np.lexsort(sets[self.occupied[nodes] == 0].T[::-1])] if sets.shape[1] else new
+        is_new = self.occupied[nodes] == 0
+        new = nodes[is_new][np.lexsort([nodes[is_new], *sets[is_new].T[::-1]])]
         step = max(1, _ROW_VISITS // (len(self.rows.weights) * self.depth * self.sums.shape[1]))
         for start in range(0, len(new), step * self.threads):
             self.check()
@@ -236,7 +239,7 @@ def _size(
     needed = (
         slot_count(node_count) * (12 + 8 * columns)
         + sum(counts) * (24 + 16 * depth)
-        + max(counts) * (64 + 48 * depth)
+        + max(counts) * (32 + 32 * depth)
         + dataset.codes.shape[1] * row_bytes
     )
     if needed > memory_limit:

@@ -112,12 +112,14 @@ def test_many_variables_with_many_states():
     assert found == pytest.approx({key: textbook(data, "bdeu", *key) for key in found})
 
 
-def test_threads_and_batches_change_nothing(monkeypatch):
+@pytest.mark.parametrize("prune", [False, True])
+def test_threads_and_batches_change_nothing(monkeypatch, prune):
     data = dataset(np.random.default_rng(0).integers(0, 3, (300, 9)), [3] * 9)
     rules = ArcRules.of(data.names, 3)
-    alone = listed(score_data(data, "k2", rules, prune=False))
+    alone = listed(score_data(data, "k2", rules, prune=prune))
+    monkeypatch.setattr(scoring, "_BATCH", 17)
     monkeypatch.setattr(scoring, "_ROW_VISITS", 10_000)
-    assert listed(score_data(data, "k2", rules, prune=False, threads=3)) == alone
+    assert listed(score_data(data, "k2", rules, prune=prune, threads=3)) == alone
 
 
 def test_limits():
