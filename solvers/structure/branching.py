@@ -111,7 +111,7 @@ def _search_guesses(
         rest = cheapest_forest(free, trees, budget)
         if rest is None:
             return -math.inf
-        choice = np.array(sorted(pick.family for pick in (*chosen, *rest)), np.int64)
+        choice = np.sort([guess.family for guess in chosen] + [option.family for option in rest])
         best.offer(choice)
         return scores.total(choice)
 

@@ -126,22 +126,81 @@ class _Neighbourhood:
             self._changes[child] = self._changes_of(child)
 
     def find_step(self) -> _Step | None:
-        seeds = [change for own in self._changes for change in own if change.gain > 0]
-        seeds.sort(key=lambda change: -change.gain)
         if self._moves in ({"add"}, {"delete"}):
-            alone = ({seed.child: seed} for seed in seeds if seed.gain > TOLERANCE)
-            return next((step for step in alone if self._repairs(step) is None), None)
+            alone = ({s.child: s} for s in self._seeds({}, self._radius) if s.gain > TOLERANCE)
+            return next((step for step in alone if self._repairs(step, 0) is None), None)
         best, best_gain = None, TOLERANCE
-        for seed in seeds:
+        for seed in self._seeds({}, 1):
             if 2 * seed.gain <= best_gain:  # one edit changes two families at most
                 break
-            for step in self._single_edits(seed):
-                if _gain(step) > best_gain and self._repairs(step) is None:
+            alone_step = {seed.child: seed}
+            mates = self._fitting(alone_step, min(seed.added | seed.dropped), 0)
+            for step in [alone_step, *(alone_step | {mate.child: mate} for mate in mates)]:
+                if _gain(step) > best_gain and self._repairs(step, 0) is None:
                     best, best_gain = step, _gain(step)
-        wider = (s for r in range(2, self._radius + 1) for s in self._better_steps(seeds, r))
-        return best or next(wider, None)
+        return best or next(filter(None, map(self._better_step, range(2, self._radius + 1))), None)
+
+    def _better_step(self, radius: int) -> _Step | None:
+        """Depth first. Seeds are taken in order, so that each set of them is tried once."""
+        stack = [({seed.child: seed}, seed) for seed in reversed(self._seeds({}, radius))]
+        while stack:
+            step, last = stack.pop()
+            spare = radius - self._edits(step)
+            if (repairs := self._repairs(step, spare)) is not None:
+                stack += [(step | {change.child: change}, last) for change in repairs]
+            elif _gain(step) > TOLERANCE:
+                return step
+            else:
+                later = [seed for seed in self._seeds(step, spare) if seed[:3] < last[:3]]
+                stack += [(step | {seed.child: seed}, seed) for seed in reversed(later)]
+        return None
+
+    def _seeds(self, step: _Step, spare: int) -> list[_Change]:
+        """The gainful changes that fit, best first."""
+        fitting = (c for child in self._parents for c in self._fitting(step, child, spare))
+        return sorted((change for change in fitting if change.gain > 0), reverse=True)
+
+    def _repairs(self, step: _Step, spare: int) -> list[_Change] | None:
+        """None if the step is sound, or else changes of which every sound extension has one."""
+        self._budget.check_time()
+        after = {v: self._parents[v] ^ (c.added | c.dropped) for v, c in step.items()}
+        graph = self._parents | after
+        for child, change in step.items():
+            for u in change.added:
+                if child in graph[u]:
+                    return [c for c in self._fitting(step, u, spare) if child in c.dropped]
+            for u in change.dropped:
+                if "delete" not in self._moves and child not in graph[u]:
+                    return [c for c in self._fitting(step, u, spare) if child in c.added]
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError as error:
+            cycle = pairwise(error.args[1])
+            return [c for u, v in cycle for c in self._fitting(step, v, spare) if u in c.dropped]
+        return None
+
+    def _fitting(self, step: _Step, child: int, spare: int) -> Iterator[_Change]:
+        """The changes to `child` that the step can take on for at most `spare` more edits."""
+        if child in step:
+            return
+        # The second half of a reversal is free.
+        touching = (v for v, c in step.items() if child in c.added or child in c.dropped)
+        free = set(touching) if "reverse" in self._moves else set()
+        for change in self._changes[child]:
+            ends = change.added | change.dropped
+            if len(ends) > spare + len(free):
+                break
+            if len(ends - free) <= spare and (
+                "add" in self._moves or all(child in self._parents[u] for u in change.added)
+            ):
+                yield change
+
+    def _edits(self, step: _Step) -> int:
+        arcs = [(u, v) for v, change in step.items() for u in change.added | change.dropped]
+        return len(set(map(frozenset, arcs))) if "reverse" in self._moves else len(arcs)
 
     def _changes_of(self, child: int) -> list[_Change]:
+        """The smallest first."""
         self._budget.check_time()
         scores, now, families = self._scores, self._parents[child], self._scores.families(child)
         start = scores.parent_start[families.start : families.stop + 1]
@@ -158,60 +217,7 @@ class _Neighbourhood:
             parents = frozenset(scores.parents(family).tolist())
             gain = float(scores.scores[family] - scores.scores[self.choice[child]])
             changes.append(_Change(gain, child, family, parents - now, now - parents))
-        return changes
-
-    def _single_edits(self, seed: _Change) -> Iterator[_Step]:
-        """The seed alone, and with the other half of a reversal."""
-        if len(ends := seed.added | seed.dropped) == 1 and self._is_possible(seed):
-            yield {seed.child: seed}
-            for mate in self._changes[min(ends)] if "reverse" in self._moves else []:
-                mirrored = (mate.dropped, mate.added) if seed.added else (mate.added, mate.dropped)
-                if mirrored == ({seed.child}, set()):
-                    yield {seed.child: seed, mate.child: mate}
-
-    def _better_steps(self, seeds: list[_Change], radius: int) -> Iterator[_Step]:
-        """Depth first. Seeds are taken in order, so that each set of them is tried once."""
-        stack: list[tuple[_Step, int]] = [({}, 0)]
-        while stack:
-            step, next_seed = stack.pop()
-            repairs = self._repairs(step) if step else None
-            if repairs is not None:
-                branches = [(change, next_seed) for change in repairs]
-            elif _gain(step) > TOLERANCE:
-                yield step
-                continue
-            else:
-                branches = [(seeds[i], i + 1) for i in range(next_seed, len(seeds))]
-            for change, following in reversed(branches):
-                if change.child not in step and self._is_possible(change):
-                    longer = {**step, change.child: change}
-                    if self._edits(longer) <= radius:
-                        stack.append((longer, following))
-
-    def _is_possible(self, change: _Change) -> bool:
-        """Without additions, a new arc must be an old one reversed."""
-        return "add" in self._moves or all(change.child in self._parents[u] for u in change.added)
-
-    def _edits(self, step: _Step) -> int:
-        arcs = [(u, v) for v, change in step.items() for u in change.added | change.dropped]
-        return len(set(map(frozenset, arcs))) if "reverse" in self._moves else len(arcs)
-
-    def _repairs(self, step: _Step) -> list[_Change] | None:
-        """None if the step is sound, or else changes of which every sound extension has one."""
-        self._budget.check_time()
-        after = {v: self._parents[v] ^ (c.added | c.dropped) for v, c in step.items()}
-        graph = self._parents | after
-        if "delete" not in self._moves:
-            for child, change in step.items():
-                for parent in change.dropped:
-                    if child not in graph[parent]:
-                        return [c for c in self._changes[parent] if child in c.added]
-        try:
-            TopologicalSorter(graph).prepare()
-        except CycleError as error:
-            cycle = error.args[1]
-            return [c for u, v in pairwise(cycle) for c in self._changes[v] if u in c.dropped]
-        return None
+        return sorted(changes, key=lambda change: len(change.added) + len(change.dropped))
 
 
 def _gain(step: _Step) -> float:

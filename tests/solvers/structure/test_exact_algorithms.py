@@ -115,3 +115,12 @@ def test_a_guessed_child_takes_no_further_arc():
 def test_other_classes_are_refused_by_the_matroid_solver(shape):
     with pytest.raises(QueryError, match="only branchings"):
         solved(branching, worked_example(), shape)
+
+
+@given(st.randoms(use_true_random=True))
+@settings(max_examples=150)
+def test_matroid_intersection_exchanges_arcs_around_a_required_family(rng):
+    singles = [rng.sample([(), *((u,) for u in range(7) if u != v)], 3) for v in range(1, 7)]
+    scores = pack([{(1, 2): 0}, *({p: rng.randint(0, 6) for p in own} for own in singles)])
+    shape = GraphClass(extra_parents=1)
+    assert_optimal(scores, shape, solved(branching, scores, shape))
