@@ -176,9 +176,9 @@ def _by_structural_em(task: Task) -> LearnedGraph:
         best, choice = _searched(task, scores)
         proof = "proven best" if best.is_optimal else "the best found"
         note = (
-            f"{data.missing_cells:,} cells are missing, and structural EM filled them in. The score "
-            f"is for the filled data, where this graph is {proof}. Nothing is proven about the "
-            "data as observed."
+            f"{data.missing_cells:,} cells are missing, and structural EM filled them in. "
+            f"The score is for the filled data, where this graph is {proof}. "
+            "Nothing is proven about the data as observed."
         )
         parents = [scores.parents(family).tolist() for family in choice]
         return parents, task.result(scores, choice, math.inf, best.solver, note)

@@ -17,7 +17,7 @@ from bayesat.models.arrays import Ints
 from bayesat.models.errors import QueryError
 from bayesat.models.formats.text import format_suffix
 from bayesat.models.learning.dataset import Dataset
-from bayesat.models.learning.given_scores import from_mapping
+from bayesat.models.learning.given_scores import from_mapping, with_unlisted
 from bayesat.models.learning.jkl import read_jkl
 from bayesat.models.learning.local_scores import LocalScores
 from bayesat.models.learning.pruning import undominated
@@ -33,6 +33,8 @@ class Task:
         self.budget, self.shape = options.budget(), options.shape
         check(options.solver, self.shape)
         self.source = _read(source, options)
+        if not self.source.names:
+            raise QueryError("there are no variables to learn a graph over")
         from_data = isinstance(self.source, Dataset)
         self.max_parents = options.parent_limit(DEFAULT_MAX_PARENTS if from_data else None)
         self.rules = options.rules(self.source.names, self.max_parents)
@@ -46,6 +48,8 @@ class Task:
         given, budget, options = source or self.source, self.budget, self.options
         if isinstance(given, LocalScores):
             allowed = self.rules.restrict(given)
+            if options.unlisted_zero:
+                allowed = with_unlisted(given, self.rules, every=not (prune or options.validate))
             return allowed.only(undominated(allowed)) if prune else allowed
         if given.missing_cells:
             raise QueryError(
@@ -91,10 +95,13 @@ def no_graph() -> QueryError:
 
 def _read(source: Any, options: Options) -> Dataset | LocalScores:
     if isinstance(source, Mapping):
-        source = from_mapping(source, options.unlisted_zero)
+        source = from_mapping(source)
     elif options.unlisted_zero:
         raise QueryError("unlisted_zero goes with local scores that are given as a mapping")
-    elif isinstance(source, str | os.PathLike) and format_suffix(Path(source)) == ".jkl":
+    elif isinstance(source, str | os.PathLike) and format_suffix(Path(source)) in (
+        ".jkl",
+        ".scores",
+    ):
         source = read_jkl(source)
     if not isinstance(source, LocalScores):
         return read_data(source, **options.reading)

@@ -31,7 +31,7 @@ _QUERY_FORMATS = {".query": (uai.read_query, uai.write_query)}
 
 def load(path: FilePath) -> Model:
     """The network or field in a `.bif`, `.uai`, `.cnf` or `.wcnf` file."""
-    with _file(path, "a model", _MODEL_READERS) as (file, read):
+    with opened(path, "a model", _MODEL_READERS) as (file, read):
         return read(read_text(file))
 
 
@@ -39,37 +39,37 @@ def save(model: Model, path: FilePath) -> None:
     """Write a model so that `load` returns an equal one."""
     if not isinstance(model, Model):
         raise QueryError(f"save takes a model and then a path, not a {type(model).__name__} first")
-    with _file(path, "a model", MODEL_FORMATS) as (file, (_, write)):
+    with opened(path, "a model", MODEL_FORMATS) as (file, (_, write)):
         write_text(file, write(model))
 
 
 def load_evidence(path: FilePath, model: Model) -> dict[str, object]:
     """The evidence in an `.evid` or `.json` file, under the model's names."""
-    with _file(path, "an evidence", _EVIDENCE_FORMATS) as (file, (read, _)):
+    with opened(path, "an evidence", _EVIDENCE_FORMATS) as (file, (read, _)):
         return describe(model, read(read_text(file), model))
 
 
 def save_evidence(evidence: Evidence, path: FilePath, model: Model) -> None:
     """Write any evidence as `.json`, or observed states as `.evid`."""
-    with _file(path, "an evidence", _EVIDENCE_FORMATS) as (file, (_, write)):
+    with opened(path, "an evidence", _EVIDENCE_FORMATS) as (file, (_, write)):
         write_text(file, write(resolve(model, evidence), model))
 
 
 def load_query(path: FilePath, model: Model) -> tuple[str, ...]:
     """The names of the variables in a `.query` file, in its order."""
-    with _file(path, "a query", _QUERY_FORMATS) as (file, (read, _)):
+    with opened(path, "a query", _QUERY_FORMATS) as (file, (read, _)):
         return tuple(model.names.names[variable] for variable in read(read_text(file), model))
 
 
 def save_query(variables: Iterable[object] | str, path: FilePath, model: Model) -> None:
     """Write some of the model's variables as a `.query` file."""
     positions = list(dict.fromkeys(map(model.names.position, names_in(variables))))
-    with _file(path, "a query", _QUERY_FORMATS) as (file, (_, write)):
+    with opened(path, "a query", _QUERY_FORMATS) as (file, (_, write)):
         write_text(file, write(positions, model))
 
 
 @contextmanager
-def _file(
+def opened(
     path: FilePath, kind: str, formats: Mapping[str, _Format]
 ) -> Iterator[tuple[Path, _Format]]:
     """A file and its format. Whatever goes wrong with it becomes a FileError."""

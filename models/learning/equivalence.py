@@ -8,7 +8,7 @@ Arc = tuple[str, str]
 
 
 class EquivalenceClass(NamedTuple):
-    """The arcs of a graph, as (parent, child), split by whether all equivalent graphs share them."""
+    """A graph's arcs, as (parent, child), split by whether all equivalent graphs share them."""
 
     compelled: tuple[Arc, ...]
     reversible: tuple[Arc, ...]

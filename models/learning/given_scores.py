@@ -4,21 +4,21 @@ import math
 import numbers
 from collections.abc import Iterable, Mapping, Set
 from decimal import Decimal
+from itertools import combinations
 from typing import Any
 
-from bayesat.models.errors import QueryError
+from bayesat.models.errors import LimitExceeded, QueryError
 from bayesat.models.labels import Labels
 from bayesat.models.learning.arc_rules import ArcRules
 from bayesat.models.learning.local_scores import LocalScores
 
+_MOST_UNLISTED = 2_000_000
 
-def from_mapping(
-    mapping: Mapping[Any, Mapping[Any, float]], unlisted_zero: bool = False
-) -> LocalScores:
+
+def from_mapping(mapping: Mapping[Any, Mapping[Any, float]]) -> LocalScores:
     """From `{child: {parents: score}}`, where the parents are a tuple, a frozenset or one name.
 
-    A variable that appears only as a parent has no parents, and scores zero. A parent set that is
-    not listed is not allowed, unless `unlisted_zero` lets it score zero.
+    A variable that appears only as a parent has no parents, and scores zero.
     """
     for child, table in mapping.items():
         if not isinstance(table, Mapping):
@@ -27,15 +27,14 @@ def from_mapping(
     mentioned = (name for table in mapping.values() for key in table for name in _names(key))
     labels = Labels(dict.fromkeys([*children, *mentioned]))
     tables = [_table(c, t, labels) for c, t in zip(children, mapping.values(), strict=True)]
-    tables += [{} if unlisted_zero else {(): 0.0} for _ in labels.names[len(children) :]]
-    scores = LocalScores.pack(labels.names, tables)
-    return with_unlisted(scores, ArcRules.of(labels.names)) if unlisted_zero else scores
+    tables += [{(): 0.0} for _ in labels.names[len(children) :]]
+    return LocalScores.pack(labels.names, tables)
 
 
-def with_unlisted(scores: LocalScores, rules: ArcRules) -> LocalScores:
-    """The families that obey the rules, and at score zero the minimal unlisted ones that do.
+def with_unlisted(scores: LocalScores, rules: ArcRules, every: bool = False) -> LocalScores:
+    """The families that obey the rules, and at score zero the unlisted ones that do.
 
-    Every other unlisted set contains one of these, and so is dominated.
+    Unless `every` one is wanted, the minimal ones stand for those that contain them.
     """
     scores = rules.restrict(scores)
     tables = []
@@ -45,12 +44,16 @@ def with_unlisted(scores: LocalScores, rules: ArcRules) -> LocalScores:
             for family in scores.families(child)
         }
         required = frozenset(rules.required_parents(child).tolist())
-        minimal = {required}
-        if required in listed:
-            minimal = _minimal_unlisted(
-                listed.keys(), required, rules.optional_parents(child).tolist()
-            )
-        table = dict.fromkeys(minimal, 0.0) | listed
+        unlisted, optional = {required}, rules.optional_parents(child).tolist()
+        if every:
+            most = len(scores.names) if rules.max_parents is None else rules.max_parents
+            sizes = range(most - len(required) + 1)
+            if len(scores.names) * sum(math.comb(len(optional), n) for n in sizes) > _MOST_UNLISTED:
+                raise LimitExceeded("there are too many unlisted parent sets; lower max_parents")
+            unlisted = {required | set(s) for n in sizes for s in combinations(optional, n)}
+        elif required in listed:
+            unlisted = _minimal_unlisted(listed.keys(), required, optional)
+        table = dict.fromkeys(unlisted, 0.0) | listed
         tables.append({tuple(parents): score for parents, score in table.items()})
     return rules.restrict(LocalScores.pack(scores.names, tables))
 

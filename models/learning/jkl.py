@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
-from bayesat.models.formats import FilePath, _file
+from bayesat.models.formats import FilePath, opened
 from bayesat.models.formats.text import FormatError, line_at, read_text, write_text
 from bayesat.models.learning.local_scores import LocalScores
 
@@ -23,11 +23,11 @@ _Line = tuple[int, str]
 
 
 def read_jkl(path: FilePath) -> LocalScores:
-    with _file(path, "a score", _FORMATS) as (file, _):
+    with opened(path, "a score", _FORMATS) as (file, _):
         return _parse(read_text(file))
 
 
-def write_jkl(scores: LocalScores, path: FilePath) -> None:
+def save_scores(scores: LocalScores, path: FilePath) -> None:
     words, lines = list(scores.names), [str(len(scores.names))]
     if not all(n.isprintable() and n.split() == [n] and n[0] != "#" for n in words):
         lines.append(_NAMES + json.dumps(words))
@@ -40,7 +40,7 @@ def write_jkl(scores: LocalScores, path: FilePath) -> None:
     ]
     for word, (start, stop) in zip(words, pairwise(scores.family_start.tolist()), strict=True):
         lines += [f"{word} {stop - start}", *families[start:stop]]
-    with _file(path, "a score", _FORMATS) as (file, _):
+    with opened(path, "a score", _FORMATS) as (file, _):
         write_text(file, "\n".join(lines) + "\n")
 
 

@@ -184,3 +184,10 @@ def test_equivalence_classes_group_the_graphs_with_one_skeleton_and_v_structures
 def test_a_senseless_option_is_refused(options, message):
     with pytest.raises(bayesat.QueryError, match=message):
         bayesat.learn(PARITY, **options)
+
+
+def test_unlisted_sets_score_zero_under_required_arcs_and_in_a_ranking():
+    scores = {"a": {(): 1}, "b": {(): 1}, "c": {("a",): 2}}
+    found = bayesat.learn(scores, unlisted_zero=True, required=[("a", "c"), ("b", "c")])
+    assert (found.parents["c"], found.score) == (("a", "b"), 2)
+    assert len(list(bayesat.learn_ranked(scores, unlisted_zero=True))) == 25

@@ -10,6 +10,11 @@ from bayesat.models.learning.arc_rules import ArcRules
 from bayesat.models.learning.given_scores import from_mapping, with_unlisted
 
 
+def or_zero(mapping):
+    scores = from_mapping(mapping)
+    return with_unlisted(scores, ArcRules.of(scores.names))
+
+
 def table(scores, child):
     return {
         frozenset(scores.names[p] for p in scores.parents(family)): scores.scores[family]
@@ -31,7 +36,7 @@ def test_unlisted_sets_score_zero(listed, is_required):
     if is_required:
         scores = with_unlisted(from_mapping(mapping), ArcRules.of("abcd", required=[("b", "a")]))
     else:
-        scores = from_mapping(mapping, unlisted_zero=True)
+        scores = or_zero(mapping)
     sets = [frozenset(s) for size in range(4) for s in combinations("bcd", size)]
     full = {s: listed.get(s, 0) for s in sets if "b" in s or not is_required}
     found = table(scores, "a")

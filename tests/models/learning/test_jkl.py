@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesat.models.errors import FileError
-from bayesat.models.learning.jkl import read_jkl, write_jkl
+from bayesat.models.learning.jkl import read_jkl, save_scores
 from bayesat.models.learning.local_scores import LocalScores
 
 CLEAN = "2\nA 2\n-2.5 0\n-1 1 B#1\nB#1 1\n-3e2 0\n"
@@ -33,7 +33,7 @@ def test_reading(tmp_path, text):
 )
 def test_names_and_digits_survive(tmp_path_factory, names, score, file):
     scores = LocalScores.pack(names, [{(): score, (1, 2): 1 / 3}, {}, {(0,): -score}])
-    write_jkl(scores, path := tmp_path_factory.mktemp("jkl") / file)
+    save_scores(scores, path := tmp_path_factory.mktemp("jkl") / file)
     assert plain(read_jkl(path)) == plain(scores)
 
 
