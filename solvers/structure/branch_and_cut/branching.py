@@ -37,7 +37,6 @@ class Brancher:
         rates = np.where(trials > 0, self._drops[:, arcs] / trials.clip(1), gap)
         promise = (rates * shifts + _FLOOR * gap).prod(axis=0) * (shifts.min(axis=0) > _ZERO)
         owners = np.repeat(np.arange(len(allowed)), np.diff(scores.parent_start))
-        probe = relaxation.prober(gap)
         chosen: list[Flags] = []
         most, failures = 0.0, 0
         for i in np.argsort(-promise, kind="stable").tolist():
@@ -50,7 +49,7 @@ class Brancher:
             if trials[i] >= _RELIABLE:
                 drops = rates[:, i] * shifts[:, i]
             else:
-                drops = np.array([probe(side) for side in sides])
+                drops = np.array([relaxation.probe(side, gap) for side in sides])
                 self._drops[:, arcs[i]] += drops / shifts[:, i]
                 self._trials[arcs[i]] += 1
             merit = (drops + _FLOOR * gap).prod()

@@ -29,25 +29,29 @@ class Cut(NamedTuple):
         return 2 if self.k == FOUR_B else len(self.members) - self.k
 
 
+def flat_members(cuts: Sequence[Cut]) -> tuple[Ints, Ints]:
+    """Where each cut's members start, and all of them end to end."""
+    members = [cut.members for cut in cuts]
+    return starts(list(map(len, members))), np.fromiter(chain.from_iterable(members), np.int64)
+
+
 def incidence(scores: LocalScores, cuts: Sequence[Cut]) -> Flags:
     """Whether each cut, a row, counts each family."""
     rows = np.zeros((len(cuts), len(scores.scores)), bool)
     kinds = np.array([cut.k for cut in cuts], np.int64)
-    member_start = starts([len(cut.members) for cut in cuts])
-    members = np.fromiter(chain.from_iterable(cut.members for cut in cuts), np.int64)
     marks = np.zeros(len(scores.names), np.int64)
-    _fill(*scores[1:4], kinds, member_start, members, marks, rows)
+    _fill(*scores[1:4], kinds, *flat_members(cuts), marks, rows)
     return rows
 
 
 @inner_loop
-def mark(k: int, position: int) -> int:
+def _mark(k: int, position: int) -> int:
     """What a member adds to the tally of a family in which it is a parent."""
     return 4 if k == FOUR_B and position < 2 else 1
 
 
 @inner_loop
-def counts(k: int, position: int, tally: int) -> bool:
+def _counts(k: int, position: int, tally: int) -> bool:
     """Whether a family of the member at this position is in the cut."""
     if k != FOUR_B:
         return tally >= k
@@ -70,13 +74,13 @@ def _fill(
     for cut in range(len(kinds)):
         first, size = member_start[cut], member_start[cut + 1] - member_start[cut]
         for position in range(size):
-            marks[members[first + position]] = mark(kinds[cut], position)
+            marks[members[first + position]] = _mark(kinds[cut], position)
         for position in range(size):
             child = members[first + position]
             for family in range(family_start[child], family_start[child + 1]):
                 tally = 0
                 for at in range(parent_start[family], parent_start[family + 1]):
                     tally += marks[parents[at]]
-                rows[cut, family] = counts(kinds[cut], position, tally)
+                rows[cut, family] = _counts(kinds[cut], position, tally)
         for position in range(size):
             marks[members[first + position]] = 0

@@ -1,6 +1,6 @@
 """The linear relaxation of a subproblem: weights on each child's families that sum to 1."""
 
-from collections.abc import Callable
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +8,11 @@ import numpy as np
 from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Flags, Floats, Ints
 from bayesat.models.learning.local_scores import LocalScores
-from bayesat.solvers.structure.branch_and_cut.cuts import Cut, incidence
+from bayesat.solvers.structure.branch_and_cut.cuts import Cut, flat_members, incidence
 from bayesat.solvers.structure.branch_and_cut.simplex import Basis, Program
 
 _MARGIN = 1e-4
+"""The simplex method goes so far past a cutoff, since its own sums drift."""
 _PROBE_PIVOTS = 40
 _IDLE_SLACK = 0.01
 
@@ -30,66 +31,82 @@ class Subproblem(NamedTuple):
 
 class Relaxation:
     def __init__(self, scores: LocalScores, problem: Subproblem, budget: Budget) -> None:
-        self.families, self.allowed, self._basic, self.cuts, self._tight = problem
+        self.families, self.allowed, basic, self.cuts, tight = problem
         self._budget = budget
         listed = np.zeros(len(scores.scores), bool)
         listed[self.families] = True
-        self.scores = scores.only(listed)
-        self._rows = incidence(self.scores, self.cuts)
-        self.weights: Floats = np.zeros(len(self.families))
-        self._slacks: Floats = np.zeros(len(self.cuts))
-        self.losses: Floats = np.zeros(len(self.families))
-        """A graph with this family scores at least so much less than the bound."""
+        self.scores = scores = scores.only(listed)
+        children, tops = scores.children, scores.scores[scores.family_start[:-1]]
+        self._top = math.fsum(tops.tolist())
+        rows = incidence(scores, self.cuts)
+        costs = tops[children] - scores.scores
+        self._program = Program(costs, scores.family_start, children, rows, *self._layout())
+        self._basis = Basis.of(self._program, basic, tight, budget)
 
     @property
     def problem(self) -> Subproblem:
-        return Subproblem(self.families, self.allowed, self._basic, self.cuts, self._tight)
+        basic, count = self._basic(), len(self.families)
+        return Subproblem(self.families, self.allowed, basic[:count], self.cuts, ~basic[count:])
 
-    def solve(self, cutoff: float) -> float:
-        """A bound on every DAG, of which there must be one. May stop once it is below `cutoff`.
+    @property
+    def weights(self) -> Floats:
+        return self._values()[: len(self.families)]
 
-        The bound is the Lagrangian of the prices, so it holds however inexact they are.
+    def solve(self, cutoff: float) -> tuple[float, Floats]:
+        """A bound on every DAG, and how far below it each family puts a graph at the least.
+
+        May stop once the bound is below `cutoff`. It is the Lagrangian of the cuts' prices, and so
+        holds however inexact they are.
         """
-        program, basis = self._resume()
-        costs, limits, first = program.costs, program.limits, program.family_start[:-1]
-        top = self.scores.total(first)
-        spent = float((np.append(costs, 0 * limits)[basis.head] * basis.values).sum())
-        basis.optimise(program, self.allowed, top - spent - cutoff + _MARGIN, self._budget)
-        values, basic = np.zeros(len(basis.reduced)), np.zeros(len(basis.reduced), bool)
-        values[basis.head], basic[basis.head] = basis.values, True
-        self.weights, prices = values[: len(costs)], basis.reduced[len(costs) :]
-        self._slacks = values[len(costs) :]
-        self._basic, self._tight = basic[: len(costs)], ~basic[len(costs) :]
-        priced = np.where(self.allowed, costs + np.einsum("c,cf->f", prices, self._rows), np.inf)
-        least = np.minimum.reduceat(priced, first)
-        self.losses = priced - least[program.children]
-        return top + float((prices * limits).sum() - least.sum())
+        program, basis = self._program, self._basis
+        enough = self._top - float((program.costs * self.weights).sum()) - cutoff + _MARGIN
+        basis.optimise(program, self.allowed, enough, self._budget)
+        prices = basis.reduced[len(self.families) :]
+        priced = np.where(self.allowed, program.priced(prices), np.inf)
+        least = np.minimum.reduceat(priced, program.family_start[:-1])
+        bound = self._top + float((prices * program.limits).sum() - least.sum())
+        return bound, priced - least[program.children]
 
-    def prober(self, enough: float) -> Callable[[Flags], float]:
-        """Estimates how far the bound falls if only some families are allowed, up to `enough`."""
-        program, basis = self._resume()
-        return lambda allowed: min(
-            enough, basis.copy().optimise(program, allowed, enough, self._budget, _PROBE_PIVOTS)
+    def probe(self, allowed: Flags, enough: float) -> float:
+        """Estimates how far the bound falls if only these are allowed, up to `enough`."""
+        basis = self._basis.copy()
+        return min(
+            enough, basis.optimise(self._program, allowed, enough, self._budget, _PROBE_PIVOTS)
         )
 
-    def _resume(self) -> tuple[Program, Basis]:
-        scores, children = self.scores, self.scores.children
-        costs = scores.scores[scores.family_start[children]] - scores.scores
-        limits = np.array([cut.limit for cut in self.cuts], float)
-        program = Program(costs, scores.family_start, children, self._rows, limits)
-        return program, Basis.of(program, self._basic, self._tight, self._budget)
-
     def restrict(self, allowed: Flags) -> None:
-        kept = allowed | self._basic
+        kept, program = allowed | self._basic()[: len(allowed)], self._program
         self.allowed = allowed[kept]
         if not kept.all():
-            self.families, self._basic = self.families[kept], self._basic[kept]
-            self.weights, self.losses = self.weights[kept], self.losses[kept]
-            self.scores, self._rows = self.scores.only(kept), self._rows.compress(kept, axis=1)
+            self.families, self.scores = self.families[kept], self.scores.only(kept)
+            self._basis = self._basis.without(~kept, np.zeros(len(self.cuts), bool))
+            self._program = program._replace(
+                costs=program.costs[kept],
+                family_start=self.scores.family_start,
+                children=program.children[kept],
+                rows=program.rows.compress(kept, axis=1),
+            )
 
     def renew_cuts(self, cuts: list[Cut]) -> None:
-        """Adds these, and drops those with much slack."""
-        kept = self._tight | (self._slacks < _IDLE_SLACK)
-        self.cuts = [self.cuts[i] for i in kept.nonzero()[0].tolist()] + cuts
-        self._rows = np.concatenate([self._rows[kept], incidence(self.scores, cuts)])
-        self._tight = np.concatenate([self._tight[kept], np.zeros(len(cuts), bool)])
+        """Adds these, and drops the idle ones."""
+        count, program = len(self.families), self._program
+        idle = self._values()[count:] > _IDLE_SLACK
+        self.cuts = [self.cuts[i] for i in np.flatnonzero(~idle).tolist()] + cuts
+        rows = np.concatenate([program.rows[~idle], incidence(self.scores, cuts)])
+        self._program = Program(
+            program.costs, program.family_start, program.children, rows, *self._layout()
+        )
+        self._basis = self._basis.without(np.zeros(count, bool), idle).extended(self._program)
+
+    def _layout(self) -> tuple[Floats, Ints, Ints]:
+        return np.array([cut.limit for cut in self.cuts], float), *flat_members(self.cuts)
+
+    def _values(self) -> Floats:
+        values = np.zeros(len(self._basis.reduced))
+        values[self._basis.head] = self._basis.values
+        return values
+
+    def _basic(self) -> Flags:
+        basic = np.zeros(len(self._basis.reduced), bool)
+        basic[self._basis.head] = True
+        return basic

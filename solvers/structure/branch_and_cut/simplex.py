@@ -10,12 +10,14 @@ slacks; the equations are the children and then the cuts. No proof rests on its 
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
 from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Flags, Floats, Ints
 from bayesat.models.jit import hot_kernel, inner_loop
 
 _PRIMAL_TOLERANCE, _DUAL_TOLERANCE, _LEAST_PIVOT = 1e-7, 1e-9, 1e-6
+_NOISE = 1e-12
 _WORK_PER_CALL = 100_000_000
 _PIVOTS_PER_EQUATION = 20
 """A cap, in case of cycling."""
@@ -27,6 +29,15 @@ class Program(NamedTuple):
     children: Ints
     rows: Flags
     limits: Floats
+    member_start: Ints
+    members: Ints
+    """The children whose families each row may count."""
+
+    def priced(self, prices: Floats) -> Floats:
+        """The cost of each family, plus the prices of the cuts that count it."""
+        row = np.empty(len(self.costs) + len(prices))
+        _combine(self, np.concatenate([np.zeros(len(self.family_start) - 1), prices]), row)
+        return self.costs + row[: len(self.costs)]
 
 
 class Basis(NamedTuple):
@@ -44,21 +55,40 @@ class Basis(NamedTuple):
         is_key = np.zeros(len(families), bool)
         is_key[families.searchsorted(program.family_start[:-1])] = True
         keys, others = families[is_key], families[~is_key]
-        head = np.concatenate([keys, len(basic) + np.arange(len(tight))])
-        inverse = np.eye(len(head))
-        inverse[count:, :count] -= program.rows[:, keys]
-        values = np.concatenate([np.ones(count), program.limits + inverse[count:, :count].sum(1)])
-        basis = cls(head, inverse, values, np.concatenate([program.costs, np.zeros(len(tight))]))
+        basis = cls(keys, np.eye(count), np.ones(count), program.costs).extended(program)
+        head, inverse = basis.head, basis.inverse
         stride, column = 1 + _WORK_PER_CALL // inverse.size, np.empty(len(head))
         for first in range(0, len(others), stride):
             budget.check_time()
             _install(program, basis, others[first : first + stride], tight, column)
-        costs = basis.reduced[head]
-        duals = np.einsum("i,ij->j", costs, inverse)
+        duals = np.einsum("i,ij->j", basis.reduced[head], inverse)
         row = np.empty(len(basis.reduced))
         _combine(program, duals, row)
-        np.maximum(basis.reduced - row, 0, out=basis.reduced)
+        return basis._replace(reduced=np.maximum(basis.reduced - row, 0))
+
+    def extended(self, program: Program) -> "Basis":
+        """For a program with more cuts, whose slacks become basic."""
+        size, added = len(self.head), len(program.costs) + len(program.limits) - len(self.reduced)
+        inverse = np.eye(size + added)
+        inverse[:size, :size] = self.inverse
+        basis = Basis(
+            np.concatenate([self.head, len(self.reduced) + np.arange(added)]),
+            inverse,
+            np.concatenate([self.values, program.limits[len(program.limits) - added :]]),
+            np.concatenate([self.reduced, np.zeros(added)]),
+        )
+        _eliminate(program, basis, size)
         return basis
+
+    def without(self, families: Flags, cuts: Flags) -> "Basis":
+        """The families must not be basic, and the slacks of the cuts must be."""
+        kept = ~np.concatenate([families, cuts])
+        rows, inverse = kept[self.head], self.inverse
+        if cuts.any():
+            equations = np.concatenate([np.ones(len(rows) - len(cuts), bool), ~cuts])
+            inverse = inverse[rows].compress(equations, axis=1)
+        head = kept.cumsum()[self.head[rows]] - 1
+        return Basis(head, inverse, self.values[rows], self.reduced[kept])
 
     def copy(self) -> "Basis":
         return Basis(self.head.copy(), self.inverse.copy(), self.values.copy(), self.reduced.copy())
@@ -92,10 +122,26 @@ def _combine(program: Program, factors: Floats, row: Floats) -> None:
         row[family] = factors[program.children[family]]
     for cut in range(len(program.limits)):
         factor = row[families + cut] = factors[count + cut]
-        if abs(factor) > 1e-12:
+        if abs(factor) > _NOISE:
             counted = program.rows[cut]
-            for family in range(families):
-                row[family] += factor if counted[family] else 0.0
+            for at in range(program.member_start[cut], program.member_start[cut + 1]):
+                child = program.members[at]
+                first, end = program.family_start[child], program.family_start[child + 1]
+                for family in range(uint64(first), uint64(end)):  # unsigned, so as to vectorise
+                    row[family] += factor if counted[family] else 0.0
+
+
+@hot_kernel
+def _eliminate(program: Program, basis: Basis, size: int) -> None:
+    """Clears the basic families from the equations after the first `size`."""
+    for new in range(size, len(basis.head)):
+        counted, target = program.rows[new + 1 - len(program.family_start)], basis.inverse[new]
+        for i in range(size):
+            if basis.head[i] < len(counted) and counted[basis.head[i]]:
+                basis.values[new] -= basis.values[i]
+                source = basis.inverse[i]
+                for j in range(size):
+                    target[j] -= source[j]
 
 
 @inner_loop
@@ -120,7 +166,7 @@ def _pivot(basis: Basis, leaving: int, entering: int, column: Floats) -> None:
     basis.head[leaving] = entering
     for i in range(len(column)):
         factor = column[i]
-        if i != leaving and abs(factor) > 1e-12:
+        if i != leaving and abs(factor) > _NOISE:
             basis.values[i] -= factor * basis.values[leaving]
             target = basis.inverse[i]
             for j in range(len(column)):
@@ -160,6 +206,8 @@ def _iterate(
                 norm = 0.0
                 for j in range(len(head)):
                     norm += inverse[i, j] * inverse[i, j]
+                    if norm * steepest > values[i] * values[i]:
+                        break
                 if values[i] * values[i] > steepest * norm:
                     leaving, steepest = i, values[i] * values[i] / norm
         if leaving < 0 or rise > enough:

@@ -103,7 +103,7 @@ class _Tree:
             return False
         for rounds in itertools.count():
             self._check_limits(relaxation)
-            before, bound = self._bound, relaxation.solve(self._cutoff)
+            before, (bound, losses) = self._bound, relaxation.solve(self._cutoff)
             self._bound = min(before, bound)
             if self._bound <= self._cutoff:
                 return False
@@ -116,7 +116,7 @@ class _Tree:
                 used = relaxation.weights > _ZERO
                 support, weights = relaxation.scores.only(used), relaxation.weights[used]
                 cuts = violated_cuts(support, weights, max(_CUTS_PER_ROUND, len(support.names)))
-            relaxation.restrict(relaxation.losses < bound - self._cutoff)
+            relaxation.restrict(losses < bound - self._cutoff)
             if not self._round(relaxation, improve=at_root or not cuts):
                 return False
             if not cuts:
