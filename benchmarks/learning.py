@@ -9,7 +9,8 @@ Times are wall-clock on one thread, after the kernels have been loaded on a smal
 - scoring: BIC for every family of alarm_10000 with up to 3 parents; pgmpy scores a seeded sample.
   Our time includes pruning, and must reproduce pgmpy's scores without it.
 - em: one pass over 10,000 rows sampled from alarm, with a fifth of the cells missing. The time of
-  a whole fit, set-up included, is divided by its passes.
+  a whole fit, set-up included, is divided by its passes. pyAgrum makes one inference for each
+  row, so it gets 1,000 rows and its time, without set-up, is multiplied by 10.
 - scaling: reading a CSV file, scoring with up to 2 parents and EM, each in a process of its own.
 
 The run fails if an optimum is missed or unproven, or if scores disagree.
@@ -37,6 +38,7 @@ from benchmarks.harness import Outcome, Steps
 GOBNILP_SLOW_SECONDS = 0.9
 SAMPLED_FAMILIES = 300
 EM_ROWS, EM_ITERATIONS, MISSING_SHARE = 10_000, 20, 0.2
+PYAGRUM_ROWS = 1_000
 SCALING_ROWS = 100_000, 1_000_000
 
 
@@ -102,13 +104,17 @@ def em_with_pyagrum(alarm: Path, path: Path) -> Steps:
     for name, states in network.variables.items():
         graph.add(gum.LabelizedVariable(name, "", list(states)))
     graph.addArcs([(parent, child) for child, own in network.parents.items() for parent in own])
-    learner = gum.BNLearner(str(path), graph, ["?"])
-    learner.setNumberOfThreads(1)
-    learner.useSmoothingPrior(1e-3)
-    learner.useEM(1e-12)
-    learner.EMsetMaxIter(1)
-    seconds, _ = harness.timed(learner.learnParameters, graph.dag())
-    yield "seconds", seconds / learner.EMnbrIterations()
+
+    def fitted(iterations):
+        learner = gum.BNLearner(str(path), graph, ["?"])
+        learner.setNumberOfThreads(1)
+        learner.useSmoothingPrior(1e-3)
+        learner.useEM(1e-12)
+        learner.EMsetMaxIter(iterations)
+        return harness.timed(learner.learnParameters, graph.dag())[0], learner.EMnbrIterations()
+
+    seconds, iterations = np.subtract(fitted(3), fitted(1))  # its set-up cancels
+    yield "seconds", seconds / iterations * EM_ROWS / PYAGRUM_ROWS
 
 
 def reading_rows(path: Path) -> Steps:
@@ -221,10 +227,14 @@ def scoring(args) -> None:
 def em(args) -> None:
     path = sampled(args, EM_ROWS, MISSING_SHARE)
     ours = harness.measure(args, em_with_bayesat, args.alarm, path, EM_ITERATIONS)
-    theirs = harness.measure(args, em_with_pyagrum, args.alarm, path)
+    theirs = harness.measure(
+        args, em_with_pyagrum, args.alarm, sampled(args, PYAGRUM_ROWS, MISSING_SHARE)
+    )
     args.failed += ["em"] * bool(ours.failure)
     row = [f"{EM_ROWS:,}", *harness.comparison(ours, theirs, "seconds")]
-    harness.print_table("EM, per iteration", ["Rows", "bayesat", "pyAgrum", "Ratio"], [row])
+    harness.print_table(
+        "EM, per iteration", ["Rows", "bayesat", "pyAgrum, scaled from 1,000", "Ratio"], [row]
+    )
 
 
 def scaling(args) -> None:

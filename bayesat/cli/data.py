@@ -58,12 +58,12 @@ def check_output(name: str | None, source: str) -> None:
 
 def graph_in(name: str) -> BayesianNetwork | Mapping[str, Sequence[str]]:
     """A network, or the parents in JSON: as `learn` writes them, or as a bare mapping."""
-    from bayesat.models.formats import _file
+    from bayesat.models.formats import opened
     from bayesat.models.formats.text import format_suffix, read_text
     from bayesat.models.network import BayesianNetwork
 
     if format_suffix(Path(name)) == ".json":
-        with _file(name, "a graph", {".json": _parents}) as (file, read):
+        with opened(name, "a graph", {".json": _parents}) as (file, read):
             return read(read_text(file))
     model = options.model_of(Namespace(model=name))
     if not isinstance(model, BayesianNetwork):

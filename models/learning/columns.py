@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from bayesat.models.arrays import Codes, Floats
+from bayesat.models.arrays import Floats
 from bayesat.models.cases import MISSING, distinct_values
 
 
@@ -15,7 +16,7 @@ class Column(NamedTuple):
     name: str
     labels: Sequence[str]
     """Distinct, and without spaces around them."""
-    codes: Codes
+    codes: NDArray[np.integer[Any]]
     """Each row's place among the labels, or `MISSING`."""
     is_declared: bool = False
     """Whether the labels are the states, in order, or just what was seen."""

@@ -12,7 +12,7 @@ import pandas as pd
 
 from bayesat.models.cases import MISSING_MARKS
 from bayesat.models.errors import FileError, QueryError, UnknownName
-from bayesat.models.formats import FilePath, _file
+from bayesat.models.formats import FilePath, opened
 from bayesat.models.formats.text import read_text
 from bayesat.models.labels import Labels
 from bayesat.models.learning.binning import Bins, Cuts, binned
@@ -41,7 +41,7 @@ def read_data(
     if isinstance(source, pd.DataFrame):
         columns = [Column.of(name, cells) for name, cells in source.items()]
         return _dataset(columns, missing, bins)
-    with _file(source, "a data", READERS) as (file, read):
+    with opened(source, "a data", READERS) as (file, read):
         columns = read(read_text(file), header)
     try:
         return _dataset(columns, missing, bins)

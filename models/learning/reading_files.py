@@ -9,7 +9,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -74,7 +73,7 @@ def read_arff(text: str, header: bool) -> list[Column]:
     quote = "'" if text.find("'", data.end()) >= 0 else '"'
     dialect = {"delimiter": ",", "quotechar": quote, "escapechar": "\\"}
     start = line_at(text, data.end())
-    columns = []
+    columns: list[Column] = []
     for column, (name, listed) in zip(
         _columns(text, start, dialect, len(attributes)), attributes, strict=True
     ):
@@ -133,22 +132,22 @@ def _columns(text: str, start: int, dialect: dict[str, Any], width: int = 0) -> 
     stream = io.BytesIO(text.encode())
     for _ in range(start - 1):
         stream.readline()
-    parse = partial(
-        pd.read_csv,
-        header=None,
-        dtype="category",
-        na_filter=False,
-        skipinitialspace=True,
-        **dialect,
-    )
     offset = stream.tell()
+
+    def parse(kept: range | None) -> pd.DataFrame:
+        stream.seek(offset)
+        as_text: dict[str, Any] = {"dtype": "category", "na_filter": False, **dialect}
+        frame: pd.DataFrame = pd.read_csv(
+            stream, header=None, usecols=kept, skipinitialspace=True, **as_text
+        )
+        return frame
+
     try:
-        frame = parse(stream)
+        frame = parse(None)
     except pd.errors.ParserError:
         last = _check_widths(text, start, dialect, width)
-        stream.seek(offset)
         try:
-            frame = parse(stream, usecols=range(width))  # the cells beyond are all empty
+            frame = parse(range(width))  # the cells beyond are all empty
         except pd.errors.ParserError:
             raise FormatError("a quote is left open", last) from None
     columns = [Column.of(name, cells)._replace(is_declared=False) for name, cells in frame.items()]
