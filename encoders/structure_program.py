@@ -82,8 +82,9 @@ def encode(
     scores: LocalScores, shape: GraphClass, budget: Budget, cuts: Iterable[Cut] = ()
 ) -> StructureProgram:
     count = len(scores.names)
-    eliminates = needs_elimination(scores, shape)
-    terms = len(scores.scores) + 2 * len(scores.parent_variables) + eliminates * 2 * count**3
+    width = shape.treewidth or 0
+    core = _core(scores) if needs_elimination(scores, shape) else []
+    terms = len(scores.scores) + 2 * len(scores.parent_variables) + 2 * len(core) ** 3
     budget.check_memory(_BYTES_PER_TERM * terms, "the CP-SAT model")
 
     builder = _Builder(scores, budget)
@@ -93,14 +94,27 @@ def encode(
         builder.root()
     if shape.removed_nodes is not None:
         builder.remove(shape.removed_nodes)
-    if eliminates and shape.treewidth is not None:
-        builder.eliminate(shape.treewidth)
+    if len(core) > width + 1:
+        builder.eliminate(width, core)
     for families, coefficients, most in (*extra_parent_cuts(scores, shape), *cuts):
         builder.add(Row(families.tolist(), list(map(int, coefficients)), math.floor(most)))
 
     scale = 2_000_000 * max(count, 1)  # rounding down takes under 5e-7 from a graph's loss
     costs = np.array([int(loss) for loss in (losses(scores) * scale).tolist()], object)
     return StructureProgram(builder.largest, builder.rows, costs, scale)
+
+
+def _core(scores: LocalScores) -> list[int]:
+    """The variables on a cycle, or between cycles, of the union of all the moral graphs."""
+    near: list[set[int]] = [set() for _ in scores.names]
+    for family, child in enumerate(scores.children.tolist()):
+        members = [child, *scores.parents(family).tolist()]
+        for node in members:
+            near[node].update(members)
+    core = set(range(len(near)))
+    while loose := {node for node in core if len(near[node] & core) <= 2}:
+        core -= loose
+    return sorted(core)
 
 
 class _Builder:
@@ -155,17 +169,18 @@ class _Builder:
         for trio, families in self._marriages().items():
             self.limit(families, [removed[node] for node in trio], most=0)
 
-    def eliminate(self, width: int) -> None:
-        later = {pair: self._fresh() for pair in itertools.permutations(self.nodes, 2)}
-        for u, v in itertools.combinations(self.nodes, 2):
+    def eliminate(self, width: int, core: list[int]) -> None:
+        later = {pair: self._fresh() for pair in itertools.permutations(core, 2)}
+        for u, v in itertools.combinations(core, 2):
             edge = [later[u, v], later[v, u]]
             self.limit(self._between(u, v), edge, most=0)
-            for earlier in self.nodes:
+            for earlier in core:
                 if earlier not in (u, v):
                     self.limit([later[earlier, u], later[earlier, v]], edge, most=1)
         for (_, u, v), families in self._marriages().items():
-            self.limit(families, [later[u, v], later[v, u]], most=0)
-        self.limit(list(later.values()), most=width * len(self.nodes) - math.comb(width + 1, 2))
+            if (u, v) in later:
+                self.limit(families, [later[u, v], later[v, u]], most=0)
+        self.limit(list(later.values()), most=width * len(core) - math.comb(width + 1, 2))
         self._orient(later, width)
 
     def _orient(self, arcs: Mapping[_Pair, int], most_leaving: int) -> None:

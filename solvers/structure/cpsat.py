@@ -6,23 +6,25 @@ bounded treewidth. CP-SAT closes what they leave.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from bayesat.encoders.budget import Budget
-from bayesat.encoders.structure_program import Cut, admissible, encode
+from bayesat.encoders.structure_program import Cut, admissible, encode, needs_elimination
 from bayesat.encoders.structure_program_text import cpsat_lines
 from bayesat.models.arrays import Flags, Floats, Ints
 from bayesat.models.learning.graph_class import GraphClass
 from bayesat.models.learning.local_scores import LocalScores
 from bayesat.solvers.cpsat_runner import Runner, Watch
 from bayesat.solvers.structure.best import BestGraph
-from bayesat.solvers.structure.forest_cuts import relaxations
+from bayesat.solvers.structure.class_relaxation import Relaxation, relaxations
 from bayesat.solvers.structure.greedy_member import grow, is_surely_member
 
 _NAME = "cpsat"
-_PARAMETERS = ""
+# The clauses of an elimination order would swamp the linear relaxation.
+_WITHOUT_CLAUSES = "linearization_level: 1"
 
 
 def search(
@@ -36,9 +38,11 @@ def search(
     """The best graph that is not `excluded`. Every graph of the class must satisfy the `cuts`."""
     state = _Search(scores, shape, best, budget, excluded)
     state.cuts += cuts
-    steps = [state.grow]
+    steps: list[Callable[[], None]] = [state.grow]
+    if shape.removed_nodes:
+        steps.append(state.borrow_from_branchings)
     if shape.is_forest:
-        steps.append(state.relax_forest)
+        steps.append(state.relax)
     elif shape.treewidth is not None:
         steps.append(state.relax_treewidth)
     for step in (*steps, state.close):
@@ -67,20 +71,27 @@ class _Search:
         for choice in grow(self.left, self.shape, self.budget, favour):
             self._offer(choice)
 
-    def relax_forest(self) -> None:
+    def relax(self, given: Iterable[Cut] = ()) -> None:
         last = None
-        for last in relaxations(self.left, self.shape, self.budget):
+        for last in relaxations(self.left, self.shape, self.budget, given):
             self.best.tighten(self.ceiling - last.least_losses.min(), _NAME)
         if last is not None:
-            self.grow(last.shares)
-            self._add(last.cuts)
+            self._follow(last)
             self._keep(self.ceiling - last.least_losses > self.best.score)
+
+    def borrow_from_branchings(self) -> None:
+        """A k-branching is a k-node branching, and is nearer the best one than most polytrees."""
+        narrow = GraphClass(extra_parents=self.shape.removed_nodes)
+        for last in deque(relaxations(self.left, narrow, self.budget), maxlen=1):
+            self._follow(last)
 
     def relax_treewidth(self) -> None:
         # Imported here, as branch and cut itself ends in this module.
         from bayesat.solvers.structure import branch_and_cut
 
-        wide = BestGraph(self.left, lambda wide: self.best.tighten(wide.bound, wide.solver))
+        wide = BestGraph(
+            self.left, lambda wide: self.best.tighten(wide.bound, wide.solver or _NAME)
+        )
         branch_and_cut.search(self.left, wide, self.budget)
         if wide.choice is None:
             return
@@ -88,7 +99,7 @@ class _Search:
             self._offer(wide.choice)
         if not self.best.is_optimal:
             self.grow(np.isin(np.arange(len(self.families)), wide.choice).astype(float))
-            self._add(branch_and_cut.root_cuts(self.left, BestGraph(self.left), self.budget))
+            self.relax(branch_and_cut.root_cuts(self.left, BestGraph(self.left), self.budget))
 
     def close(self) -> None:
         best, count = self.best, len(self.families)
@@ -108,7 +119,8 @@ class _Search:
             best.tighten(self.ceiling - cost / program.scale, _NAME)
             return best.is_optimal
 
-        runner = Runner("", self.budget, parameters=_PARAMETERS)
+        parameters = _WITHOUT_CLAUSES if needs_elimination(self.left, self.shape) else ""
+        runner = Runner("", self.budget, parameters=parameters)
         for lines in cpsat_lines(program):
             self.budget.check_time()
             runner.add(lines)
@@ -122,8 +134,9 @@ class _Search:
         self.ceiling = BestGraph(self.left).bound
         self.best.tighten(self.ceiling, _NAME)
 
-    def _add(self, cuts: Iterable[Cut]) -> None:
-        self.cuts += [(self.families[own], coefficients, most) for own, coefficients, most in cuts]
+    def _follow(self, relaxed: Relaxation) -> None:
+        self.grow(relaxed.shares)
+        self.cuts += [(self.families[own], factors, most) for own, factors, most in relaxed.cuts]
 
     def _offer(self, choice: Ints) -> None:
         if tuple(self.families[choice].tolist()) not in self.excluded:

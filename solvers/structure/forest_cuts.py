@@ -1,4 +1,4 @@
-"""A tight linear relaxation for polytrees.
+"""Cuts for polytrees.
 
 The families of a polytree, each taken as one set with its child, form a hyperforest. So for every
 set S of variables, the sum of |family ∩ S| - 1 over the families that meet S is at most |S| - 1.
@@ -7,84 +7,22 @@ given variable is a minimum cut (as in Warme's spanning trees in hypergraphs, 19
 """
 
 import itertools
-import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
-from ortools.graph.python.max_flow import SimpleMaxFlow
-from ortools.linear_solver import pywraplp
+from ortools.graph.python.max_flow import SimpleMaxFlow  # type: ignore[import-untyped]
 
 from bayesat.encoders.budget import Budget
-from bayesat.encoders.structure_program import Cut, extra_parent_cuts, losses
+from bayesat.encoders.structure_program import Cut
 from bayesat.models.arrays import Flags, Floats, Ints
-from bayesat.models.learning.graph_class import GraphClass
 from bayesat.models.learning.local_scores import LocalScores
 
-_ROUNDS = 200
 _UNIT = 2**30
 _VIOLATION = 1e-4
-_BYTES_PER_TERM = 100
 
 
-class Relaxation(NamedTuple):
-    shares: Floats
-    """Of each family, in the fractional optimum."""
-    least_losses: Floats
-    """For each family, the least by which a graph with it falls short of every child's best."""
-    cuts: list[Cut]
-    """Those that hold the optimum in place."""
-
-
-def relaxations(scores: LocalScores, shape: GraphClass, budget: Budget) -> Iterator[Relaxation]:
-    """One for each round of cuts. Every child must have a family."""
-    loss, children = losses(scores), scores.children
-    unit = max(float(loss.max()), 1.0) / 1000
-    solver = pywraplp.Solver.CreateSolver("GLOP")
-    solver.SetSolverSpecificParametersAsString("use_preprocessing:false use_dual_simplex:true")
-    objective, ones = solver.Objective(), [solver.Constraint(1, 1) for _ in scores.names]
-    columns = [solver.NumVar(0, math.inf, "") for _ in loss]
-    for column, child, cost in zip(columns, children.tolist(), (loss / unit).tolist(), strict=True):
-        ones[child].SetCoefficient(column, 1)
-        objective.SetCoefficient(column, cost)
-
-    cuts: list[Cut] = []
-    rows, fresh = [], extra_parent_cuts(scores, shape)
-    for _ in range(_ROUNDS):
-        cuts += fresh
-        budget.check_memory(_BYTES_PER_TERM * sum(len(cut[0]) for cut in cuts), "the relaxation")
-        for families, coefficients, most in fresh:
-            budget.check_time()
-            rows.append(solver.Constraint(-math.inf, float(most)))
-            for family, coefficient in zip(families.tolist(), coefficients.tolist(), strict=True):
-                rows[-1].SetCoefficient(columns[family], coefficient)
-        if budget.time_limit < math.inf:
-            solver.SetTimeLimit(int(1000 * min(max(budget.seconds_left, 0), 1e9)) + 100)
-        status = solver.Solve()
-        budget.check_time()
-        if status != solver.OPTIMAL:
-            return
-        shares = np.array([column.solution_value() for column in columns])
-        prices = [-unit * row.dual_value() for row in rows]
-        tight = [(cut, price) for cut, price in zip(cuts, prices, strict=True) if price > 0]
-        yield Relaxation(shares, _least_losses(scores, tight), [cut for cut, _ in tight])
-        fresh = list(_violated(scores, shares, budget))
-        if not fresh:
-            return
-
-
-def _least_losses(scores: LocalScores, priced: list[tuple[Cut, float]]) -> Floats:
-    """Lagrangian bounds, which hold for any positive prices however inexact."""
-    reduced, refund = losses(scores), 0.0
-    for (families, coefficients, most), price in priced:
-        reduced[families] += price * coefficients
-        refund += price * most
-    least = np.minimum.reduceat(reduced, scores.family_start[:-1])
-    rounding = np.finfo(float).eps * (len(priced) + len(least)) * (reduced + least.sum() + refund)
-    return reduced - least[scores.children] + (least.sum() - refund) - rounding
-
-
-def _violated(scores: LocalScores, shares: Floats, budget: Budget) -> Iterator[Cut]:
+def violated_forest_cuts(scores: LocalScores, shares: Floats, budget: Budget) -> Iterator[Cut]:
+    """`shares` has the weight of each family in a fractional graph."""
     sizes = np.diff(scores.parent_start)
     owners = np.concatenate([np.arange(len(sizes)), np.repeat(np.arange(len(sizes)), sizes)])
     members = np.concatenate([scores.children, scores.parent_variables])

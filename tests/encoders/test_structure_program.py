@@ -1,4 +1,4 @@
-from hypothesis import given, settings
+from hypothesis import given
 from ortools.sat.python import cp_model
 
 from bayesat.encoders.budget import Budget
@@ -8,7 +8,6 @@ from bayesat.solvers.structure.enumerator import ranked_graphs
 from tests.structures import graph_classes, local_scores
 
 
-@settings(max_examples=100)
 @given(local_scores(max_variables=5, max_families=3), graph_classes())
 def test_solutions_are_exactly_the_graphs_of_the_class(scores, shape):
     model, solver = cp_model.CpModel(), cp_model.CpSolver()

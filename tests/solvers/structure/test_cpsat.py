@@ -12,8 +12,8 @@ from bayesat.models.errors import LimitExceeded
 from bayesat.models.learning.graph_class import GraphClass
 from bayesat.solvers.structure import cpsat
 from bayesat.solvers.structure.best import BestGraph
+from bayesat.solvers.structure.class_relaxation import relaxations
 from bayesat.solvers.structure.enumerator import ranked_graphs
-from bayesat.solvers.structure.forest_cuts import relaxations
 from bayesat.solvers.structure.greedy_member import grow
 from tests.structures import (
     ANY_DAG,
