@@ -23,6 +23,7 @@ from bayesat.solvers.structure.class_relaxation import Relaxation, relaxations
 from bayesat.solvers.structure.greedy_member import grow, is_surely_member
 
 _NAME = "cpsat"
+_ROUNDS_PER_GRAPH = 5
 # The clauses of an elimination order would swamp the linear relaxation.
 _WITHOUT_CLAUSES = "linearization_level: 1"
 
@@ -73,8 +74,10 @@ class _Search:
 
     def relax(self, given: Iterable[Cut] = ()) -> None:
         last = None
-        for last in relaxations(self.left, self.shape, self.budget, given):
+        for count, last in enumerate(relaxations(self.left, self.shape, self.budget, given), 1):
             self.best.tighten(self.ceiling - last.least_losses.min(), _NAME)
+            if count % _ROUNDS_PER_GRAPH == 0:
+                self.grow(last.shares)
         if last is not None:
             self._follow(last)
             self._keep(self.ceiling - last.least_losses > self.best.score)

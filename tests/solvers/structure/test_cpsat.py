@@ -18,7 +18,6 @@ from bayesat.solvers.structure.greedy_member import grow
 from tests.structures import (
     ANY_DAG,
     assert_optimal,
-    graph_classes,
     local_scores,
     pack,
     parent_sets,
@@ -49,7 +48,7 @@ def test_optimum_of_each_class(shape, scores):
     assert_optimal(scores, shape, solved(scores, shape))
 
 
-@given(local_scores(), graph_classes(), st.integers(1, 4))
+@given(local_scores(), st.sampled_from(SHAPES), st.integers(1, 4))
 def test_excluded_graphs_leave_the_next_best(scores, shape, count):
     graphs = ranked_graphs(scores, shape, Budget())
     best = solved(scores, shape, excluded=graphs[:count])
@@ -61,7 +60,7 @@ def test_excluded_graphs_leave_the_next_best(scores, shape, count):
         assert best.bound == -math.inf
 
 
-@given(local_scores(), graph_classes())
+@given(local_scores(), st.sampled_from(SHAPES))
 def test_greedy_graphs_are_members(scores, shape):
     members = [choice.tolist() for choice in ranked_graphs(scores, shape, Budget())]
     if members:
@@ -88,6 +87,15 @@ def test_forest_relaxation_finds_a_long_cycle():
 @pytest.mark.parametrize(("shape", "score"), list(zip(SHAPES, [7, 6, 6, 6], strict=False)))
 def test_worked_example(shape, score):
     assert solved(worked_example(), shape).score == score
+
+
+def test_treewidth_counts_fill_edges():
+    """The best moral graph is a wheel with four spokes: of width 3, with no clique of four."""
+    best_parents = [(), (0,), (0, 1), (0, 2), (0, 3), (1, 4)]
+    scores = pack([{(): 0, own: len(own)} for own in best_parents])
+    best = solved(scores, GraphClass(treewidth=2))
+    assert_optimal(scores, GraphClass(treewidth=2), best)
+    assert best.score < solved(scores, GraphClass(treewidth=3)).score == 9
 
 
 @pytest.mark.parametrize("seed", range(5))
