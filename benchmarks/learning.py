@@ -155,8 +155,11 @@ def references(folder: Path) -> list[dict[str, str]]:
 
 def solved(args, tasks: dict, optima: dict[str, float], warm_ups: list) -> dict[str, Outcome]:
     """An outcome for each task, with a time only if the published optimum was proven."""
-    whole, outcomes = harness.measure(args, solving, tasks, warm_ups), {}
+    outcomes, whole = {}, Outcome({}, None, 0)
     for name in tasks:
+        if name not in whole.values:  # so a task fails only as the first of a process
+            rest = {other: task for other, task in tasks.items() if other not in outcomes}
+            whole = harness.measure(args, solving, rest, warm_ups)
         seconds, score, status, solver = whole.values.get(name, (0, math.nan, "", ""))
         if status == "optimal" and abs(score - optima[name]) < 1e-4:  # as the references round
             outcomes[name] = Outcome({"seconds": seconds, "solver": solver}, None, whole.peak_bytes)
