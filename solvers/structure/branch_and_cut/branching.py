@@ -11,10 +11,11 @@ from bayesat.models.arrays import Flags
 from bayesat.solvers.structure.branch_and_cut.relaxation import Relaxation
 from bayesat.solvers.structure.branch_and_cut.separation import arc_weights
 
-_LOOKAHEAD = 8
+_LOOKAHEAD = 20
 """So many candidates in a row that are no better end the trials."""
 _ZERO = 1e-6
-_FLOOR = 1e-3
+_FLOOR = 0.02
+"""A share of the gap added to each side, so that one idle side does not hide the other."""
 _RELIABLE = 4
 """After so many trials of an arc, their mean stands in for another."""
 

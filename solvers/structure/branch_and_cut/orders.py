@@ -11,7 +11,7 @@ from bayesat.models.arrays import Floats, Ints
 from bayesat.models.jit import hot_kernel, inner_loop
 from bayesat.models.learning.local_scores import LocalScores
 
-_FAMILIES_PER_CALL = 10_000_000
+_FAMILIES_PER_CALL = 5_000_000
 _LEAST_GAIN = 1e-7
 
 

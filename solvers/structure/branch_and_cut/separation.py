@@ -2,29 +2,30 @@
 
 import numpy as np
 
+from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Floats, Ints
 from bayesat.models.jit import hot_kernel, inner_loop
 from bayesat.models.learning.local_scores import LocalScores
 from bayesat.solvers.structure.branch_and_cut.cuts import FOUR_B, Cut, incidence
 
 _LEAST_VIOLATION = 0.02
-_MOST_CANDIDATES = 2000
+CUTS_PER_ROUND = 50
+_CANDIDATES_PER_VARIABLE = 50
 _Support = tuple[Ints, Ints, Ints, Floats]
+_NEAR = 64
 _STEPS_PER_SEED = 200
 _OPEN, _INSIDE, _OUTSIDE = 0, 1, 2
 
 
-def violated_cuts(support: LocalScores, weights: Floats, most: int) -> list[Cut]:
-    """The deepest first."""
+def violated_cuts(support: LocalScores, weights: Floats, budget: Budget) -> list[Cut]:
+    """The deepest first: depth is the violation over the root of the number of members."""
     count = len(support.names)
-    side, trail, found = np.zeros((3, count), np.int64)
     arrays = support.family_start, support.parent_start, support.parent_variables, weights
-    cuts = []
-    for seed in range(count):
-        if _clusters(arrays, seed, _STEPS_PER_SEED + count, side, trail, found):
-            cuts.append(Cut(1, tuple(found.nonzero()[0].tolist())))
+    cuts = _cluster_cuts(arrays, min(count, _NEAR), budget)
+    if not cuts and count > _NEAR:
+        cuts = _cluster_cuts(arrays, count, budget)
     arcs = arc_weights(support, weights)
-    small = np.empty((_MOST_CANDIDATES, 5), np.int64)
+    small = np.empty((_CANDIDATES_PER_VARIABLE * count, 5), np.int64)
     total = _small_sets(arrays, arcs, small)
     for k, *members in small[:total].tolist():
         if k == FOUR_B:
@@ -36,7 +37,21 @@ def violated_cuts(support: LocalScores, weights: Floats, most: int) -> list[Cut]
     violation = np.einsum("cf,f->c", rows, weights) - [cut.limit for cut in cuts]
     depth = violation / np.sqrt([len(cut.members) for cut in cuts])
     ranked = np.argsort(-depth, kind="stable")
-    return [cuts[i] for i in ranked[violation[ranked] > _LEAST_VIOLATION][:most]]
+    return [
+        cuts[i] for i in ranked[violation[ranked] > _LEAST_VIOLATION][: max(CUTS_PER_ROUND, count)]
+    ]
+
+
+def _cluster_cuts(support: _Support, reach: int, budget: Budget) -> list[Cut]:
+    """For each variable, the deepest cut within its `reach` nearest ancestors."""
+    count, cuts = len(support[0]) - 1, []
+    side, (near, trail, found) = np.full(count, _OUTSIDE), np.empty((3, reach), np.int64)
+    for seed in range(count):
+        budget.check_time()
+        ancestors = near[: _open_ancestors(support, seed, side, near)]
+        if size := _deepest_cluster(support, ancestors, side, trail, found):
+            cuts.append(Cut(1, tuple(sorted(found[:size].tolist()))))
+    return cuts
 
 
 def arc_weights(scores: LocalScores, weights: Floats) -> Floats:
@@ -70,16 +85,28 @@ def _escapes(support: _Support, side: Ints, child: int) -> tuple[float, float, f
 
 
 @hot_kernel
-def _clusters(
-    support: _Support, seed: int, steps: int, side: Ints, trail: Ints, found: Ints
-) -> bool:
-    """The deepest cluster with the seed: its families with no parent in it weigh less than 1.
+def _open_ancestors(support: _Support, seed: int, side: Ints, near: Ints) -> int:
+    """Breadth first, until `near` is full."""
+    family_start, parent_start, parents, _ = support
+    near[0], side[seed], size, done = seed, _INSIDE, 1, 0
+    while done < size:
+        child, done = near[done], done + 1
+        for at in range(parent_start[family_start[child]], parent_start[family_start[child + 1]]):
+            if side[parents[at]] == _OUTSIDE and size < len(near):
+                near[size], side[parents[at]] = parents[at], _OPEN
+                size += 1
+    return size
+
+
+@hot_kernel
+def _deepest_cluster(support: _Support, near: Ints, side: Ints, trail: Ints, found: Ints) -> int:
+    """The size of a set with `near[0]` whose families with no parent in it weigh less than 1.
 
     A depth-first search grows the set by a parent of the heaviest such family. Families whose
     parents are all ruled out bound the weight from below, and so rule out further variables.
     """
-    side[seed], trail[0], depth, deepest = _INSIDE, seed, 1, 0.0
-    for _ in range(steps):
+    trail[0], depth, deepest, members = near[0], 1, 0.0, 0
+    for _ in range(_STEPS_PER_SEED + len(near)):
         escaping, lost, heaviest, pick, size = 0.0, 0.0, 0.0, -1, 0
         for level in range(depth):
             if side[trail[level]] == _INSIDE:
@@ -88,13 +115,14 @@ def _clusters(
                 if weight > heaviest:
                     heaviest, pick = weight, parent
         if 1 - escaping > max(_LEAST_VIOLATION, deepest * np.sqrt(size) + 1e-3):
-            deepest = (1 - escaping) / np.sqrt(size)
-            for variable in range(len(side)):
-                found[variable] = side[variable] == _INSIDE
+            deepest, members = (1 - escaping) / np.sqrt(size), 0
+            for variable in near:
+                if side[variable] == _INSIDE:
+                    found[members], members = variable, members + 1
         room = 1 - max(_LEAST_VIOLATION, deepest * np.sqrt(size + 1) + 1e-3) - lost
         if room > 0 and pick >= 0:
             before = depth
-            for variable in range(len(side)):
+            for variable in near:
                 if side[variable] == _OPEN and _escapes(support, side, variable)[1] >= room:
                     side[variable], trail[depth] = _OUTSIDE, variable
                     depth += 1
@@ -108,9 +136,9 @@ def _clusters(
         if depth == 1:
             break
         side[trail[depth - 1]] = _OUTSIDE
-    for level in range(depth):
-        side[trail[level]] = _OPEN
-    return deepest > 0
+    for variable in near:
+        side[variable] = _OUTSIDE
+    return members
 
 
 @hot_kernel

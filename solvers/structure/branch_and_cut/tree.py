@@ -1,7 +1,8 @@
 """Best-first branch and cut (Bartlett and Cussens, 2017).
 
 A node adds cuts while they lower its bound, takes a graph from its fractional solution, drops the
-families that cost more than the gap, and then splits on whether an arc is present.
+families that cost more than the gap, and then splits on whether an arc is present. If few
+families are left and the tree still grows, CP-SAT closes the gap.
 """
 
 import heapq
@@ -12,20 +13,24 @@ import numpy as np
 
 from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Ints
+from bayesat.models.learning.graph_class import GraphClass
 from bayesat.models.learning.local_scores import LocalScores
 from bayesat.solvers.structure.best import TOLERANCE, BestGraph
 from bayesat.solvers.structure.branch_and_cut.branching import Brancher
-from bayesat.solvers.structure.branch_and_cut.cuts import incidence
+from bayesat.solvers.structure.branch_and_cut.cuts import Cut, incidence
 from bayesat.solvers.structure.branch_and_cut.orders import guided_order, improved_graph
 from bayesat.solvers.structure.branch_and_cut.relaxation import Relaxation, Subproblem
-from bayesat.solvers.structure.branch_and_cut.separation import violated_cuts
+from bayesat.solvers.structure.branch_and_cut.separation import CUTS_PER_ROUND, violated_cuts
 
 _NAME = "branch-and-cut"
+_Row = tuple[Ints, Ints, int]
 _ZERO = 1e-6
-_CUTS_PER_ROUND = 50
+_WHOLE_GAIN = 0.999
+"""Whole scores differ by 1 or more."""
 _ROOT_STALL, _ROOT_PATIENCE = 0.002, 5
 _NODE_STALL, _NODE_PATIENCE = 0.05, 1
 """Cutting ends after so many rounds in a row that close less than this share of the gap."""
+_FEW_FAMILIES, _NODES_BEFORE_CPSAT = 1000, 300
 
 
 def search(scores: LocalScores, best: BestGraph, budget: Budget) -> None:
@@ -33,51 +38,85 @@ def search(scores: LocalScores, best: BestGraph, budget: Budget) -> None:
     tree = _Tree(scores, best, budget)
     root = tree.root()
     if root is not None:
-        tree.explore(root)
+        left = root.problem
+        few = left.allowed.sum() <= _FEW_FAMILIES
+        if not tree.explore(root, _NODES_BEFORE_CPSAT if few else math.inf):
+            _close_by_cpsat(scores, left, best, budget)
+            return
     best.tighten(-math.inf, _NAME)
 
 
-def root_cuts(scores: LocalScores, best: BestGraph, budget: Budget) -> list[tuple[Ints, Ints, int]]:
+def root_cuts(scores: LocalScores, best: BestGraph, budget: Budget) -> list[_Row]:
     """The root's cuts, as rows (families, coefficients, upper bound) that hold for every DAG."""
     tree = _Tree(scores, best, budget)
     root = tree.root()
     if root is None:
         best.tighten(-math.inf, _NAME)
         return []
-    rows = [(incidence(scores, [cut])[0].nonzero()[0], cut.limit) for cut in root.cuts]
-    return [(families, np.ones_like(families), limit) for families, limit in rows]
+    return _rows(scores, root.cuts)
+
+
+def _rows(scores: LocalScores, cuts: list[Cut]) -> list[_Row]:
+    counted = [(incidence(scores, [cut])[0].nonzero()[0], cut.limit) for cut in cuts]
+    return [(families, np.ones_like(families), limit) for families, limit in counted]
+
+
+def _close_by_cpsat(scores: LocalScores, left: Subproblem, best: BestGraph, budget: Budget) -> None:
+    """Learnt clauses solve independent parts once, where a tree solves every combination."""
+    from bayesat.solvers.structure import cpsat
+
+    assert best.choice is not None
+    families = np.union1d(left.families[left.allowed], best.choice)
+    scores = scores.only(np.isin(np.arange(len(scores.scores)), families))
+
+    def report(part: BestGraph) -> None:
+        if part.choice is not None:
+            best.offer(families[part.choice])
+        best.tighten(part.bound, part.solver or _NAME)
+
+    part = BestGraph(scores, report)
+    part.offer(families.searchsorted(best.choice))
+    cpsat.search(scores, GraphClass(), part, budget, cuts=_rows(scores, left.cuts))
 
 
 class _Tree:
     def __init__(self, scores: LocalScores, best: BestGraph, budget: Budget) -> None:
         self._scores, self._best, self._budget = scores, best, budget
         self._held_bytes = 0
+        self._least_gain = TOLERANCE / 2 if (scores.scores % 1).any() else _WHOLE_GAIN
         self._bound = best.bound
         """Of the node in hand."""
 
     @property
     def _cutoff(self) -> float:
-        return self._best.score + TOLERANCE / 2
+        return self._best.score + self._least_gain
 
     def root(self) -> Relaxation | None:
         """None if no better graph is left."""
         scores, count = self._scores, len(self._scores.scores)
         if not scores.names:
             self._best.offer(np.empty(0, np.int64))
+        everything, basic = np.ones(count, bool), np.zeros(count, bool)
         if self._best.is_optimal:
             return None
-        everything = np.ones(count, bool)
-        basic = np.zeros(count, bool)
         basic[scores.family_start[:-1]] = True
+        place = guided_order(scores, basic.astype(float))
+        if place is None:
+            return None
+        self._best.offer(improved_graph(scores, place, self._budget))
+        if self._best.is_optimal:
+            return None
+        self._check_limits(count, 0)
         problem = Subproblem(np.arange(count), everything, basic, [], np.zeros(0, bool))
         relaxation = Relaxation(scores, problem, self._budget)
         return relaxation if self._cut(relaxation, at_root=True) else None
 
-    def explore(self, relaxation: Relaxation) -> None:
+    def explore(self, relaxation: Relaxation, nodes: float) -> bool:
+        """Whether so many nodes finished the proof."""
         brancher = Brancher(len(self._scores.names))
         queue: list[tuple[float, int, Subproblem]] = []
         serial, is_open = itertools.count(0, -1), True
-        while True:
+        while nodes > 0:
             if is_open:
                 relaxation.renew_cuts([])
                 for allowed in brancher.split(relaxation, self._bound - self._cutoff):
@@ -85,24 +124,26 @@ class _Tree:
                     heapq.heappush(queue, (-self._bound, next(serial), problem))
                     self._held_bytes += _bytes(problem)
             if not queue or -queue[0][0] <= self._cutoff:
-                return
+                return True
             key, _, problem = heapq.heappop(queue)
             self._held_bytes -= _bytes(problem)
             self._bound = -key
             self._best.tighten(self._bound, _NAME)
             relaxation = Relaxation(self._scores, problem, self._budget)
-            is_open = self._cut(relaxation, at_root=False)
+            is_open = self._round(relaxation, improve=False) and self._cut(
+                relaxation, at_root=False
+            )
+            nodes -= 1
+        return False
 
     def _cut(self, relaxation: Relaxation, at_root: bool) -> bool:
-        """Lowers the bound of a node. False if it holds no better graph."""
+        """Lowers the bound of a node that holds a DAG. False if it holds no better graph."""
         stall, patience = (
             (_ROOT_STALL, _ROOT_PATIENCE) if at_root else (_NODE_STALL, _NODE_PATIENCE)
         )
         stalled = 0
-        if not self._round(relaxation, improve=at_root):
-            return False
         for rounds in itertools.count():
-            self._check_limits(relaxation)
+            self._check_limits(len(relaxation.families), len(relaxation.cuts))
             before, (bound, losses) = self._bound, relaxation.solve(self._cutoff)
             self._bound = min(before, bound)
             if self._bound <= self._cutoff:
@@ -115,7 +156,7 @@ class _Tree:
             if stalled < patience:
                 used = relaxation.weights > _ZERO
                 support, weights = relaxation.scores.only(used), relaxation.weights[used]
-                cuts = violated_cuts(support, weights, max(_CUTS_PER_ROUND, len(support.names)))
+                cuts = violated_cuts(support, weights, self._budget)
             relaxation.restrict(losses < bound - self._cutoff)
             if not self._round(relaxation, improve=at_root or not cuts):
                 return False
@@ -135,15 +176,12 @@ class _Tree:
             self._best.offer(relaxation.families[allowed][choice])
         return self._bound > self._cutoff
 
-    def _check_limits(self, relaxation: Relaxation) -> None:
+    def _check_limits(self, families: int, cuts: int) -> None:
+        """Leaves room for the next round of cuts, and for a few copies of each matrix."""
         self._budget.check_time()
         count = len(self._scores.names)
-        rows = count + len(relaxation.cuts)
-        needed = (
-            (3 * len(relaxation.cuts) + 200) * len(relaxation.families)
-            + 100 * count**2
-            + 24 * rows**2
-        )
+        cuts += max(count, CUTS_PER_ROUND)
+        needed = (3 * cuts + 200) * families + 50 * count**2 + 24 * (count + cuts) ** 2
         self._budget.check_memory(self._held_bytes + needed, "the search for the best graph")
 
 
