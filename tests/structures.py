@@ -50,9 +50,9 @@ def graph_classes():
     return st.one_of(
         st.just(ANY_DAG),
         st.just(GraphClass(polytree=True)),
-        st.builds(GraphClass, extra_parents=small),
-        st.builds(GraphClass, removed_nodes=small),
-        st.builds(GraphClass, treewidth=st.integers(1, 3)),
+        small.map(lambda k: GraphClass(extra_parents=k)),
+        small.map(lambda k: GraphClass(removed_nodes=k)),
+        st.integers(1, 3).map(lambda width: GraphClass(treewidth=width)),
         st.builds(GraphClass, st.booleans(), *[st.none() | small] * 2, st.integers(1, 3)),
     )
 

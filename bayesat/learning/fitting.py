@@ -41,8 +41,12 @@ def fit(
     `graph` is a network, its states are kept, its variables without a column are hidden, and EM
     starts from its tables. `header`, `missing` and `bins` say how to read the data.
     """
+    if prior and ess:
+        raise QueryError("give either `prior` or `ess`")
     budget = budget_of(threads, time_limit, memory_limit)
     stopping = Stopping(whole("iterations", iterations, 1), float(fraction("tolerance", tolerance)))
+    if isinstance(graph, BayesianNetwork) and reading.get("bins") is None:
+        reading["bins"] = {"*": None}  # its states are declared, however many they are
     dataset, start = read_data(data, **reading_options(reading)), None
     if isinstance(graph, BayesianNetwork):
         if hidden:

@@ -41,7 +41,7 @@ def learn(source: object, **options: Any) -> LearnedGraph:
     task = Task(source, options)
     if task.has_gaps:
         return _by_structural_em(task)
-    scores, note = _scores_in_time(task)
+    scores, note = _scores_in_time(task, not task.options.validate)
     best, choice = _searched(task, scores)
     return task.result(scores, choice, math.inf if note else best.bound, best.solver, note)
 
@@ -87,12 +87,13 @@ def local_search(
     from bayesat.solvers.structure.local_search import steps as improvements
 
     task, moves, radius = Task(source, options), names_in(moves), whole("radius", radius, 1)
+    moves = tuple(next((m for m in MOVES if g.lower() in (m, m[:3])), g) for g in moves)
     most = None if steps is None else whole("steps", steps, 0)
     if not set(moves) <= set(MOVES):
         raise QueryError(f"the moves are {', '.join(MOVES)}, not {', '.join(moves)}")
     if not task.shape.is_any_dag or task.options.solver != "auto" or task.options.validate:
         raise QueryError("a local search takes no class of graphs, no solver and no validation")
-    scores = task.scores(prune=False)
+    scores, shortfall = _scores_in_time(task, prune=False)
     choice = greedy_start(scores) if start is None else _choice_of(start, scores)
     if choice is None:
         raise no_graph()
@@ -104,7 +105,8 @@ def local_search(
             choice, taken = better, taken + 1
         if taken != most:
             note = f"a local optimum: no graph within {radius} edits ({', '.join(moves)}) is better"
-    return task.result(scores, choice, BestGraph(scores).bound, "local search", note)
+    bound = math.inf if shortfall else BestGraph(scores).bound
+    return task.result(scores, choice, bound, "local search", shortfall or note)
 
 
 def local_scores(source: object, *, prune: bool = True, **options: Any) -> LocalScores:
@@ -137,11 +139,13 @@ def _searched(task: Task, scores: LocalScores) -> tuple[BestGraph, Ints]:
     return best, best.choice
 
 
-def _scores_in_time(task: Task) -> tuple[LocalScores, str]:
+def _scores_in_time(
+    task: Task, prune: bool, filled: Dataset | None = None
+) -> tuple[LocalScores, str]:
     """Under a time limit, score ever more parents, and keep the most for which time sufficed."""
-    prune, limit = not task.options.validate, task.max_parents
+    limit = task.max_parents
     if task.budget.time_limit == math.inf or limit is None or not isinstance(task.source, Dataset):
-        return task.scores(prune), ""
+        return task.scores(prune, filled), ""
     lesser, scored = copy.copy(task), None
     lesser.budget = task.budget.within(_SCORING_SHARE * task.budget.seconds_left)
     for parents in range(min(limit, len(task.source.names)) + 1):
@@ -150,12 +154,12 @@ def _scores_in_time(task: Task) -> tuple[LocalScores, str]:
         except QueryError:  # fewer than the required parents
             continue
         try:
-            scored = (lesser if scored else _unhurried(lesser)).scores(prune)
+            scored = (lesser if scored else _unhurried(lesser)).scores(prune, filled)
         except LimitExceeded:
             if scored is None or lesser.budget.seconds_left > 0:
                 raise
             return scored, f"time sufficed to score only sets of up to {parents - 1} parents"
-    return scored or task.scores(prune), ""
+    return scored or task.scores(prune, filled), ""
 
 
 def _unhurried(task: Task) -> Task:
@@ -172,9 +176,9 @@ def _by_structural_em(task: Task) -> LearnedGraph:
     assert isinstance(data, Dataset)
 
     def best_for(filled: Dataset) -> tuple[Sequence[Sequence[int]], LearnedGraph]:
-        scores = task.scores(not task.options.validate, filled)
+        scores, shortfall = _scores_in_time(task, not task.options.validate, filled)
         best, choice = _searched(task, scores)
-        proof = "proven best" if best.is_optimal else "the best found"
+        proof = "proven best" if best.is_optimal and not shortfall else "the best found"
         note = (
             f"{data.missing_cells:,} cells are missing, and structural EM filled them in. "
             f"The score is for the filled data, where this graph is {proof}. "

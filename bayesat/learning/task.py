@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bayesat.encoders.budget import Budget
 from bayesat.learning.fitting import fitted
 from bayesat.learning.options import DEFAULT_MAX_PARENTS, Options
@@ -38,6 +40,10 @@ class Task:
         from_data = isinstance(self.source, Dataset)
         self.max_parents = options.parent_limit(DEFAULT_MAX_PARENTS if from_data else None)
         self.rules = options.rules(self.source.names, self.max_parents)
+        if isinstance(self.source, LocalScores) and not options.unlisted_zero and self.max_parents:
+            # The proof covers the listed sets, and must not seem to cover larger ones.
+            largest = int(np.diff(self.source.parent_start).max(initial=0))
+            self.max_parents = min(self.max_parents, largest)
 
     @property
     def has_gaps(self) -> bool:
@@ -78,7 +84,7 @@ class Task:
         return LearnedGraph(
             parents=dict(zip(names, parents, strict=True)),
             score=score,
-            bound=max(bound, score),
+            bound=float(max(bound, score)),
             status="optimal" if is_optimal else "feasible",
             solver=solver,
             max_parents=self.max_parents,
@@ -89,7 +95,8 @@ class Task:
 
 def no_graph() -> QueryError:
     return QueryError(
-        "no acyclic graph meets the restrictions with the parent sets that are allowed"
+        "no acyclic graph meets the restrictions with the parent sets that are allowed "
+        "(scores computed beforehand need prune=False for that)"
     )
 
 

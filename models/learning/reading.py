@@ -13,7 +13,7 @@ import pandas as pd
 from bayesat.models.cases import MISSING_MARKS
 from bayesat.models.errors import FileError, QueryError, UnknownName
 from bayesat.models.formats import FilePath, opened
-from bayesat.models.formats.text import read_text
+from bayesat.models.formats.text import FormatError, read_text
 from bayesat.models.labels import Labels
 from bayesat.models.learning.binning import Bins, Cuts, binned
 from bayesat.models.learning.columns import Column, label_of, numbers_in
@@ -39,16 +39,28 @@ def read_data(
     if isinstance(source, Dataset):
         return source
     if isinstance(source, pd.DataFrame):
+        if not header:
+            raise QueryError("header=False is for files; a DataFrame has its own column names")
         columns = [Column.of(name, cells) for name, cells in source.items()]
         return _dataset(columns, missing, bins)
     with opened(source, "a data", READERS) as (file, read):
         columns = read(read_text(file), header)
+        if len(columns) == 1:
+            _check_undivided(columns[0])
     try:
         return _dataset(columns, missing, bins)
     except UnknownName:
         raise
     except QueryError as error:
         raise FileError(str(error), str(source)) from None
+
+
+def _check_undivided(column: Column) -> None:
+    """A lone column whose every cell splits alike is a table with a separator that we do not read."""
+    for separator, name in ((" ", "spaces"), ("|", "|")):
+        counts = {cell.count(separator) for cell in column.labels}
+        if len(counts) == 1 and counts != {0} and column.name.count(separator) in counts:
+            raise FormatError(f"its columns seem separated by {name}; use commas or tabs")
 
 
 def _dataset(columns: list[Column], missing: object, bins: Bins) -> Dataset:
@@ -79,6 +91,8 @@ def _cuts(names: tuple[str, ...], bins: Bins) -> tuple[dict[str, Cuts | None], C
         return {}, bins
     labels = Labels(names)
     named = {names[labels.position(key)]: cuts for key, cuts in bins.items() if key != _OTHERS}
+    if _OTHERS in bins and bins[_OTHERS] is None:
+        named = {**dict.fromkeys(names), **named}
     return named, bins.get(_OTHERS)
 
 

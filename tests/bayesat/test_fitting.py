@@ -83,3 +83,9 @@ def test_gaps_are_filled_from_the_joint_posterior():
         ((filled[0] == r) & (filled[1] == s)).mean() for r, s in itertools.product([0, 1], repeat=2)
     ]
     assert shares == pytest.approx(np.array([400, 300, 33, 33]) / 766, abs=0.015)
+
+
+def test_a_network_declares_that_many_numbers_are_states():
+    net = bayesat.BayesianNetwork([bayesat.Node("age", 40, [1 / 40] * 40)])
+    fitted = bayesat.fit(net, pd.DataFrame({"age": range(30)}))
+    assert fitted.table("age").tolist() == pytest.approx([1 / 30] * 30 + [0] * 10)

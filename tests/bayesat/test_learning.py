@@ -191,3 +191,14 @@ def test_unlisted_sets_score_zero_under_required_arcs_and_in_a_ranking():
     found = bayesat.learn(scores, unlisted_zero=True, required=[("a", "c"), ("b", "c")])
     assert (found.parents["c"], found.score) == (("a", "b"), 2)
     assert len(list(bayesat.learn_ranked(scores, unlisted_zero=True))) == 25
+
+
+def test_a_proof_from_given_scores_does_not_claim_sets_that_they_lack():
+    scores = bayesat.local_scores(PARITY, max_parents=1, prune=False)
+    assert bayesat.learn(scores, max_parents=3).max_parents == 1
+
+
+def test_columns_separated_by_spaces_are_not_taken_for_one_variable(tmp_path):
+    (tmp_path / "cases.csv").write_text("A B\n" + "x y\nz w\n" * 9)
+    with pytest.raises(bayesat.FileError, match="separated by spaces"):
+        bayesat.learn(tmp_path / "cases.csv")

@@ -10,7 +10,7 @@ from tests.structures import graph_classes, local_scores
 
 @given(
     local_scores(max_variables=5, max_families=3),
-    graph_classes().filter(lambda shape: min(k or 0 for k in shape) >= 0),
+    graph_classes(),
 )
 def test_solutions_are_exactly_the_graphs_of_the_class(scores, shape):
     model, solver = cp_model.CpModel(), cp_model.CpSolver()

@@ -13,7 +13,7 @@ from tests.structures import ANY_DAG, graph_classes, local_scores, pack, parent_
 @pytest.mark.parametrize(("search", "count"), [(enumerator.search, 60), (cpsat.search, 6)])
 @given(
     scores=local_scores(max_variables=5),
-    shape=graph_classes().filter(lambda shape: min(k or 0 for k in shape) >= 0),
+    shape=graph_classes(),
 )
 def test_ranking_matches_the_enumerator(search, count, scores, shape):
     graphs = enumerator.ranked_graphs(scores, shape, Budget())
