@@ -16,7 +16,7 @@ _LOOKAHEAD = 20
 _ZERO = 1e-6
 _FLOOR = 0.02
 """A share of the gap added to each side, so that one idle side does not hide the other."""
-_RELIABLE = 4
+_RELIABLE = 2
 """After so many trials of an arc, their mean stands in for another."""
 
 

@@ -1,5 +1,6 @@
 """The linear relaxation of a subproblem: weights on each child's families that sum to 1."""
 
+import copy
 import math
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from bayesat.solvers.structure.branch_and_cut.simplex import Basis, Program
 
 _MARGIN = 1e-4
 """The simplex method goes so far past a cutoff, since its own sums drift."""
-_PROBE_PIVOTS = 40
+_PROBE_PIVOTS = 80
 _IDLE_SLACK = 0.01
 
 
@@ -73,6 +74,13 @@ class Relaxation:
         return min(
             enough, basis.optimise(self._program, allowed, enough, self._budget, _PROBE_PIVOTS)
         )
+
+    def narrowed(self, allowed: Flags) -> "Relaxation":
+        """A copy that allows only these families."""
+        narrowed = copy.copy(self)
+        narrowed._basis = self._basis.copy()
+        narrowed.restrict(allowed)
+        return narrowed
 
     def restrict(self, allowed: Flags) -> None:
         kept, program = allowed | self._basic()[: len(allowed)], self._program

@@ -28,7 +28,7 @@ _ZERO = 1e-6
 _WHOLE_GAIN = 0.999
 """Whole scores differ by 1 or more."""
 _ROOT_STALL, _ROOT_PATIENCE = 0.002, 5
-_NODE_STALL, _NODE_PATIENCE = 0.05, 1
+_NODE_STALL, _NODE_PATIENCE = 0.02, 1
 """Cutting ends after so many rounds in a row that close less than this share of the gap."""
 _FEW_FAMILIES, _NODES_BEFORE_CPSAT = 1000, 300
 
@@ -38,10 +38,9 @@ def search(scores: LocalScores, best: BestGraph, budget: Budget) -> None:
     tree = _Tree(scores, best, budget)
     root = tree.root()
     if root is not None:
-        left = root.problem
-        few = left.allowed.sum() <= _FEW_FAMILIES
+        few = root.allowed.sum() <= _FEW_FAMILIES
         if not tree.explore(root, _NODES_BEFORE_CPSAT if few else math.inf):
-            _close_by_cpsat(scores, left, best, budget)
+            _close_by_cpsat(scores, root, best, budget)
             return
     best.tighten(-math.inf, _NAME)
 
@@ -91,7 +90,7 @@ class _Tree:
     def _cutoff(self) -> float:
         return self._best.score + self._least_gain
 
-    def root(self) -> Relaxation | None:
+    def root(self) -> Subproblem | None:
         """None if no better graph is left."""
         scores, count = self._scores, len(self._scores.scores)
         if not scores.names:
@@ -109,32 +108,27 @@ class _Tree:
         self._check_limits(count, 0)
         problem = Subproblem(np.arange(count), everything, basic, [], np.zeros(0, bool))
         relaxation = Relaxation(scores, problem, self._budget)
-        return relaxation if self._cut(relaxation, at_root=True) else None
+        return relaxation.problem if self._cut(relaxation, at_root=True) else None
 
-    def explore(self, relaxation: Relaxation, nodes: float) -> bool:
+    def explore(self, root: Subproblem, nodes: float) -> bool:
         """Whether so many nodes finished the proof."""
         brancher = Brancher(len(self._scores.names))
-        queue: list[tuple[float, int, Subproblem]] = []
-        serial, is_open = itertools.count(0, -1), True
-        while nodes > 0:
-            if is_open:
-                relaxation.renew_cuts([])
-                for allowed in brancher.split(relaxation, self._bound - self._cutoff):
-                    problem = relaxation.problem._replace(allowed=allowed)
-                    heapq.heappush(queue, (-self._bound, next(serial), problem))
-                    self._held_bytes += _bytes(problem)
-            if not queue or -queue[0][0] <= self._cutoff:
-                return True
+        queue, serial = [(-self._bound, 0, root)], itertools.count(-1, -1)
+        self._held_bytes = _bytes(root)
+        while queue and -queue[0][0] > self._cutoff:
+            if nodes <= 0:
+                return False
             key, _, problem = heapq.heappop(queue)
             self._held_bytes -= _bytes(problem)
-            self._bound = -key
-            self._best.tighten(self._bound, _NAME)
-            relaxation = Relaxation(self._scores, problem, self._budget)
-            is_open = self._round(relaxation, improve=False) and self._cut(
-                relaxation, at_root=False
-            )
-            nodes -= 1
-        return False
+            self._best.tighten(-key, _NAME)
+            parent = Relaxation(self._scores, problem, self._budget)
+            for allowed in brancher.split(parent, -key - self._cutoff):
+                side, self._bound, nodes = parent.narrowed(allowed), -key, nodes - 1
+                if self._round(side, improve=False) and self._cut(side, at_root=False):
+                    problem = side.problem
+                    heapq.heappush(queue, (-self._bound, next(serial), problem))
+                    self._held_bytes += _bytes(problem)
+        return True
 
     def _cut(self, relaxation: Relaxation, at_root: bool) -> bool:
         """Lowers the bound of a node that holds a DAG. False if it holds no better graph."""
@@ -160,9 +154,9 @@ class _Tree:
             relaxation.restrict(losses < bound - self._cutoff)
             if not self._round(relaxation, improve=at_root or not cuts):
                 return False
+            relaxation.renew_cuts(cuts)
             if not cuts:
                 break
-            relaxation.renew_cuts(cuts)
         return True
 
     def _round(self, relaxation: Relaxation, improve: bool) -> bool:
@@ -181,10 +175,9 @@ class _Tree:
         self._budget.check_time()
         count = len(self._scores.names)
         cuts += max(count, CUTS_PER_ROUND)
-        needed = (3 * cuts + 200) * families + 50 * count**2 + 24 * (count + cuts) ** 2
+        needed = (4 * cuts + 200) * families + 50 * count**2 + 32 * (count + cuts) ** 2
         self._budget.check_memory(self._held_bytes + needed, "the search for the best graph")
 
 
 def _bytes(problem: Subproblem) -> int:
-    """Siblings share all but `allowed`."""
-    return 1000 + 6 * len(problem.families) + 30 * len(problem.cuts)
+    return 1000 + 10 * len(problem.families) + 60 * len(problem.cuts)
