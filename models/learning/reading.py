@@ -56,7 +56,7 @@ def read_data(
 
 
 def _check_undivided(column: Column) -> None:
-    """A lone column whose every cell splits alike is a table with a separator that we do not read."""
+    """A lone column whose cells all split alike is a table with some other separator."""
     for separator, name in ((" ", "spaces"), ("|", "|")):
         counts = {cell.count(separator) for cell in column.labels}
         if len(counts) == 1 and counts != {0} and column.name.count(separator) in counts:
