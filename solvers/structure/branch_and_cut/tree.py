@@ -1,8 +1,7 @@
 """Best-first branch and cut (Bartlett and Cussens, 2017).
 
 A node adds cuts while they lower its bound, takes a graph from its fractional solution, drops the
-families that cost more than the gap, and then splits on whether an arc is present. If few
-families are left and the tree still grows, CP-SAT closes the gap.
+families that cost more than the gap, and then splits on whether an arc is present.
 """
 
 import heapq
@@ -13,11 +12,10 @@ import numpy as np
 
 from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Ints
-from bayesat.models.learning.graph_class import GraphClass
 from bayesat.models.learning.local_scores import LocalScores
 from bayesat.solvers.structure.best import TOLERANCE, BestGraph
 from bayesat.solvers.structure.branch_and_cut.branching import Brancher
-from bayesat.solvers.structure.branch_and_cut.cuts import Cut, incidence
+from bayesat.solvers.structure.branch_and_cut.cuts import incidence
 from bayesat.solvers.structure.branch_and_cut.orders import guided_order, improved_graph
 from bayesat.solvers.structure.branch_and_cut.relaxation import Relaxation, Subproblem
 from bayesat.solvers.structure.branch_and_cut.separation import CUTS_PER_ROUND, violated_cuts
@@ -30,7 +28,6 @@ _WHOLE_GAIN = 0.999
 _ROOT_STALL, _ROOT_PATIENCE = 0.002, 5
 _NODE_STALL, _NODE_PATIENCE = 0.02, 1
 """Cutting ends after so many rounds in a row that close less than this share of the gap."""
-_FEW_FAMILIES, _NODES_BEFORE_CPSAT = 1000, 300
 
 
 def search(scores: LocalScores, best: BestGraph, budget: Budget) -> None:
@@ -38,10 +35,7 @@ def search(scores: LocalScores, best: BestGraph, budget: Budget) -> None:
     tree = _Tree(scores, best, budget)
     root = tree.root()
     if root is not None:
-        few = root.allowed.sum() <= _FEW_FAMILIES
-        if not tree.explore(root, _NODES_BEFORE_CPSAT if few else math.inf):
-            _close_by_cpsat(scores, root, best, budget)
-            return
+        tree.explore(root)
     best.tighten(-math.inf, _NAME)
 
 
@@ -52,30 +46,8 @@ def root_cuts(scores: LocalScores, best: BestGraph, budget: Budget) -> list[_Row
     if root is None:
         best.tighten(-math.inf, _NAME)
         return []
-    return _rows(scores, root.cuts)
-
-
-def _rows(scores: LocalScores, cuts: list[Cut]) -> list[_Row]:
-    counted = [(incidence(scores, [cut])[0].nonzero()[0], cut.limit) for cut in cuts]
+    counted = [(incidence(scores, [cut])[0].nonzero()[0], cut.limit) for cut in root.cuts]
     return [(families, np.ones_like(families), limit) for families, limit in counted]
-
-
-def _close_by_cpsat(scores: LocalScores, left: Subproblem, best: BestGraph, budget: Budget) -> None:
-    """Learnt clauses solve independent parts once, where a tree solves every combination."""
-    from bayesat.solvers.structure import cpsat
-
-    assert best.choice is not None
-    families = np.union1d(left.families[left.allowed], best.choice)
-    scores = scores.only(np.isin(np.arange(len(scores.scores)), families))
-
-    def report(part: BestGraph) -> None:
-        if part.choice is not None:
-            best.offer(families[part.choice])
-        best.tighten(part.bound, part.solver or _NAME)
-
-    part = BestGraph(scores, report)
-    part.offer(families.searchsorted(best.choice))
-    cpsat.search(scores, GraphClass(), part, budget, cuts=_rows(scores, left.cuts))
 
 
 class _Tree:
@@ -110,25 +82,21 @@ class _Tree:
         relaxation = Relaxation(scores, problem, self._budget)
         return relaxation.problem if self._cut(relaxation, at_root=True) else None
 
-    def explore(self, root: Subproblem, nodes: float) -> bool:
-        """Whether so many nodes finished the proof."""
+    def explore(self, root: Subproblem) -> None:
         brancher = Brancher(len(self._scores.names))
         queue, serial = [(-self._bound, 0, root)], itertools.count(-1, -1)
         self._held_bytes = _bytes(root)
         while queue and -queue[0][0] > self._cutoff:
-            if nodes <= 0:
-                return False
             key, _, problem = heapq.heappop(queue)
             self._held_bytes -= _bytes(problem)
             self._best.tighten(-key, _NAME)
             parent = Relaxation(self._scores, problem, self._budget)
             for allowed in brancher.split(parent, -key - self._cutoff):
-                side, self._bound, nodes = parent.narrowed(allowed), -key, nodes - 1
+                side, self._bound = parent.narrowed(allowed), -key
                 if self._round(side, improve=False) and self._cut(side, at_root=False):
                     problem = side.problem
                     heapq.heappush(queue, (-self._bound, next(serial), problem))
                     self._held_bytes += _bytes(problem)
-        return True
 
     def _cut(self, relaxation: Relaxation, at_root: bool) -> bool:
         """Lowers the bound of a node that holds a DAG. False if it holds no better graph."""

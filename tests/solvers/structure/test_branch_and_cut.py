@@ -106,18 +106,6 @@ def test_the_proof_needs_neither_good_graphs_nor_a_finished_simplex(seed, monkey
     assert_exact(random_tables(random.Random(seed), 5, 0.4))
 
 
-@pytest.mark.parametrize("nodes", [0, 2])
-def test_cpsat_closes_what_the_tree_leaves(nodes, monkeypatch):
-    monkeypatch.setattr(tree, "_NODES_BEFORE_CPSAT", nodes)
-    solvers = set()
-    for seed in range(10):
-        tables = random_tables(random.Random(seed), 9, 0.4)
-        best = solved(packed(tables))
-        assert best.score == pytest.approx(best_over_orders(tables), abs=1e-6, rel=0)
-        solvers.add(best.solver)
-    assert "cpsat" in solvers
-
-
 def test_no_dag():
     best = solved(packed([{(1,): 0.0}, {(2,): 0.0}, {(0,): 1.0, (1,): 0.0}]))
     assert (best.choice, best.bound) == (None, -math.inf)
