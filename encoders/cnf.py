@@ -120,3 +120,30 @@ def _necessary(parameter: int, rows: list[Clause], shape: list[int]) -> list[Cla
             else:
                 level += [([*path, negated], below) for negated, below in branches.items()]
     return clauses
+
+
+def necessary(parameters: Ints, rows: Ints, choices: Ints) -> Ints:
+    """Clauses, each ended by 0, that let a parameter hold only at its entries.
+
+    An entry is a row of negated literals, where each place has so many `choices`. A parameter's
+    entries form a trie. A node's clause says: given the parameter and the path to here, the next
+    place takes one of the branches. A lone branch is implied, so later paths omit it.
+    """
+    parts = [np.empty(0, np.int64)]
+    roots, node_of = np.unique(parameters, return_inverse=True)
+    paths = -roots[:, None]
+    span = 2 * np.abs(rows).max(initial=0) + 1
+    for column, limits in zip(rows.T, choices.T, strict=True):
+        _, first, child_of = np.unique(
+            node_of * span + column, return_index=True, return_inverse=True
+        )
+        parents, branches = node_of[first], column[first]
+        degree = np.bincount(parents)[parents]
+        # A row for each branch: the path before a node's first, and the 0 after its last.
+        table = np.column_stack([paths[parents], -branches, np.zeros_like(branches)])
+        kept = table != 0
+        kept[np.diff(parents, prepend=-1) == 0, :-2] = False
+        kept[np.diff(parents, append=-1) != 0, -1] = True
+        parts.append(table[kept & (degree < limits[first])[:, None]])
+        paths, node_of = np.column_stack([paths[parents], branches * (degree > 1)]), child_of
+    return np.concatenate(parts)

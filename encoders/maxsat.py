@@ -55,6 +55,12 @@ class Ladders(NamedTuple):
         steps[raised] -= steps[raised - 1]
         return cls(entries, rungs, raised, steps.tolist())
 
+    @classmethod
+    def unshared(cls, costs: Numbers) -> "Ladders":
+        """Each entry that costs something has a ladder of one rung to itself."""
+        entries = np.flatnonzero(costs)
+        return cls(entries, np.arange(len(entries)), entries[:0], costs[entries].tolist())
+
     def clauses(
         self, graph: FactorGraph, indicators: Indicators, first: int
     ) -> Iterator[list[int]]:
