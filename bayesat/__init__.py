@@ -37,15 +37,19 @@ if TYPE_CHECKING:
     from bayesat.models.model import Factor as Factor
     from bayesat.models.network import BayesianNetwork as BayesianNetwork
     from bayesat.models.network import Node as Node
+    from bayesat.solvers.external.commands import CounterCommand as CounterCommand
+    from bayesat.solvers.external.commands import MaxSatCommand as MaxSatCommand
 
 # These load on first use, so that `import bayesat` costs neither numpy nor a solver.
 _HOMES = {
     "BayesianNetwork": "models.network",
     "Constraint": "models.constraints",
+    "CounterCommand": "solvers.external.commands",
     "Engine": "engine",
     "Factor": "models.model",
     "Is": "models.constraints",
     "MarkovRandomField": "models.field",
+    "MaxSatCommand": "solvers.external.commands",
     "Node": "models.network",
     "example": "models.examples",
     "fit": "learning.fitting",
