@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from bayesat.arguments import Number, budget_of, fraction, interval, require, whole
+from bayesat.arguments import Number, budget_of, fraction, interval, whole
 from bayesat.encoders.budget import Budget
 from bayesat.models.errors import QueryError
 from bayesat.models.model import MAX_SCOPE, Model
 from bayesat.results import Explanation, JointTable, Marginals, Plan, Verdict, Weight
-from bayesat.routes import COUNTERS, MAXIMISERS, SOLVERS, conditional
-from bayesat.routes.counter import Batch, Counter, counter_for
+from bayesat.routes import conditional
+from bayesat.routes.choice import Choice, Solver
+from bayesat.routes.counter import Batch, Counter
 from bayesat.routes.joint import joint_table
 from bayesat.routes.question import Bounded, Condition, Conditions, Question
 
@@ -38,13 +39,18 @@ class Engine:
     `time_limit` (seconds) and `memory_limit` (bytes) hold for each call.
     By default an engine uses every core and at most half of the memory. An `executor`,
     such as Dask's `client.get_executor()`, takes the slices of wide counts and chunks of rows.
+
+    `solver` is a name, a `MaxSatCommand` or a `CounterCommand`. `encoding` and `at_most_one`
+    choose the formula that a command, "ganak" or "maxsat" receives.
     """
 
     def __init__(
         self,
         model: Model,
         *,
-        solver: str = "auto",
+        solver: Solver = "auto",
+        encoding: str | None = None,
+        at_most_one: str | None = None,
         threads: int | None = None,
         time_limit: float | None = None,
         memory_limit: float | None = None,
@@ -52,9 +58,7 @@ class Engine:
     ) -> None:
         if not isinstance(model, Model):
             raise QueryError(f"an engine takes a model, such as bayesat.load(path), not {model!r}")
-        if solver not in SOLVERS:
-            raise QueryError(f"there is no solver {solver!r}; choose from {', '.join(SOLVERS)}")
-        self._model, self._solver = model, solver
+        self._model, self._choice = model, Choice.of(solver, encoding, at_most_one)
         self._own_counter: Counter | None = None
         self._limits = budget_of(threads, time_limit, memory_limit, executor)
 
@@ -115,7 +119,7 @@ class Engine:
         self, evidence: Condition | None = None, *, exact: bool = False
     ) -> Weight | Fraction:
         """The total weight of the assignments under the evidence: Pr(e), or Z(e) for a field."""
-        require(self._solver, COUNTERS, "count")
+        self._choice.require_counter()
         return self._total(Question.of(self._model, evidence), exact)
 
     def log_partition(self, evidence: Condition | None = None) -> float:
@@ -246,23 +250,22 @@ class Engine:
         return self._counter(question).plan(question.findings, self._budget())
 
     def __repr__(self) -> str:
-        return f"Engine({self._model!r}, solver={self._solver!r})"
+        return f"Engine({self._model!r}, solver={self._choice.solver!r})"
 
     def _budget(self) -> Budget:
         limits = self._limits
         return Budget(limits.threads, limits.memory_limit, limits.time_limit, limits.executor)
 
     def _counter(self, question: Question | None = None) -> Counter:
-        require(self._solver, COUNTERS, "count")
+        self._choice.require_counter()
         return self._any_counter(question)
 
     def _any_counter(self, question: Question | None) -> Counter:
         """The engine keeps the counter of its own model. Constraints make another model."""
-        solver = self._solver if self._solver in COUNTERS else "auto"
         if question and question.gates:
-            return counter_for(question.model, solver)
+            return self._choice.counter(question.model)
         if self._own_counter is None:
-            self._own_counter = counter_for(self._model, solver)
+            self._own_counter = self._choice.counter(self._model)
         return self._own_counter
 
     def _total(self, question: Question, exact: bool) -> Weight | Fraction:
@@ -278,12 +281,10 @@ class Engine:
         evidence: Condition | None,
         constraints: Conditions | None,
     ) -> "Explainer":
-        from bayesat.routes.explaining import Explainer
-
-        require(self._solver, MAXIMISERS, "find explanations")
+        explainer = self._choice.explainer()
         question = Question.of(self._model, evidence, constraints)
         chosen = None if variables is None else list(self._chosen(variables).values())
-        return Explainer(question, chosen, self._solver, functools.partial(self._total, question))
+        return explainer(question, chosen, total=functools.partial(self._total, question))
 
     def _chosen(self, variables: Variables | None) -> Mapping[str, int]:
         names = self._model.names

@@ -21,6 +21,7 @@ from bayesat.routes import SOLVERS
 if TYPE_CHECKING:
     from bayesat.models.constraints import Constraint
     from bayesat.models.model import Model
+    from bayesat.routes.choice import Solver
 
 LIMITS = "threads", "time_limit", "memory_limit"
 
@@ -125,6 +126,16 @@ def add_solving(parser: ArgumentParser, solvers: Sequence[str] = ()) -> _Argumen
 
 def add_engine(parser: ArgumentParser) -> None:
     group = add_solving(parser, SOLVERS)
+    for flag, kind in ("maxsat", "MaxSAT solver"), ("counter", "model counter"):
+        group.add_argument(
+            f"--{flag}-command",
+            metavar="COMMAND",
+            help=f"a {kind} to run; the problem's file replaces {{}}, or else comes last",
+        )
+    group.add_argument(
+        "--encoding", metavar="NAME", help="for a command, ganak or maxsat: compact, classic or log"
+    )
+    group.add_argument("--at-most-one", metavar="NAME", help="as in pairwise or seqcounter")
     group.add_argument(
         "--cluster", metavar="ADDRESS", help="a Dask scheduler, as in tcp://HOST:8786"
     )
@@ -135,12 +146,25 @@ def engine_of(args: Namespace, model: Model) -> Iterator[bayesat.Engine]:
     with nullcontext() if args.cluster is None else cluster_at(args.cluster) as executor:
         yield bayesat.Engine(
             model,
-            solver=args.solver,
+            solver=_solver_of(args),
+            encoding=args.encoding,
+            at_most_one=args.at_most_one,
             threads=args.threads,
             time_limit=args.time_limit,
             memory_limit=args.memory_limit,
             executor=executor,
         )
+
+
+def _solver_of(args: Namespace) -> Solver:
+    refuse(args, "--maxsat-command", "--counter-command")
+    if args.maxsat_command is None and args.counter_command is None:
+        return str(args.solver)
+    if args.solver != "auto":
+        raise QueryError("--solver cannot be combined with a solver's command")
+    if args.maxsat_command is None:
+        return bayesat.CounterCommand(args.counter_command)
+    return bayesat.MaxSatCommand(args.maxsat_command)
 
 
 def refuse(args: Namespace, option: str, *others: str) -> None:

@@ -2,4 +2,6 @@
 
 COUNTERS = ("auto", "sdd", "search", "pysdd", "enumerate")
 MAXIMISERS = ("auto", "sdd", "maxsat", "cpsat", "enumerate")
-SOLVERS = tuple(dict.fromkeys(COUNTERS + MAXIMISERS))
+EXTRAS = {"ganak": "pyganak", "toulbar2": "pytoulbar2"}
+"""The solvers that are installed apart, and their packages."""
+SOLVERS = tuple(dict.fromkeys([*COUNTERS, *MAXIMISERS, *EXTRAS]))

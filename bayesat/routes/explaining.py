@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.posing import pose
-from bayesat.encoders.problem import TOLERANCE
+from bayesat.encoders.problem import TOLERANCE, Problem
 from bayesat.models.arrays import Ints
 from bayesat.models.entries import log_of
 from bayesat.models.errors import LimitExceeded
@@ -123,13 +123,7 @@ class Explainer:
         problem, interruption = self._posed[0], None
         incumbents: list[Incumbent] = []
         try:
-            if problem.summed.any():
-                marginal_map.maximise_sum(
-                    problem, self._solver, budget, threshold, started=incumbents.append
-                )
-            else:
-                incumbents.append(Incumbent.on(problem.graph, threshold))
-                maximise_with(self._solver, problem.graph, incumbents[0], budget)
+            self._solve(problem, budget, threshold, incumbents.append)
         except (LimitExceeded, KeyboardInterrupt) as error:
             interruption = error
         if not incumbents:
@@ -139,6 +133,20 @@ class Explainer:
             return None, best.bound, interruption
         solver = best.solver or self._solver
         return self._decoded(best.states, best.log_weight, solver, budget), best.bound, interruption
+
+    def _solve(
+        self,
+        problem: Problem,
+        budget: Budget,
+        threshold: float | None,
+        started: Callable[[Incumbent], None],
+    ) -> None:
+        """Settle an incumbent, which is handed to `started` first."""
+        if problem.summed.any():
+            marginal_map.maximise_sum(problem, self._solver, budget, threshold, started)
+        else:
+            started(incumbent := Incumbent.on(problem.graph, threshold))
+            maximise_with(self._solver, problem.graph, incumbent, budget)
 
     def _answers(
         self, budgets: Callable[[], Budget], at_most: Fraction | None
