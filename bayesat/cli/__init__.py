@@ -23,6 +23,7 @@ COMMANDS = {
     "fit": "the tables of a graph, from data that may have gaps",
     "info": "a model's size and width, and the route and cost of a query",
     "convert": "write a model in another format",
+    "generate": "write a benchmark instance: a random model, or a reduction of another problem",
 }
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
