@@ -2,12 +2,16 @@
 
 import contextlib
 import gzip
+import itertools
 import os
 import stat
 import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import BinaryIO
 
 MAX_BYTES = 256 * 2**20  # after unzipping
+_BATCH = 256  # pieces of text to a write
 
 
 class FormatError(ValueError):
@@ -51,13 +55,38 @@ def read_text(path: Path) -> str:
 
 def write_text(path: Path, text: str) -> None:
     """Whatever happens, `path` holds either its old content or all of the new."""
-    content = text.encode(errors="backslashreplace")  # a lone surrogate becomes its JSON escape
-    if len(content) > MAX_BYTES:
-        raise FormatError(f"it would hold more than the limit of {MAX_BYTES >> 20} MiB of text")
-    if _is_zipped(path):
-        content = gzip.compress(content, compresslevel=6, mtime=0)
+    write_files({path: [text]})
+
+
+def write_files(files: Mapping[Path, Iterable[str]]) -> None:
+    """Stream pieces of text into each file. None is replaced until all are complete."""
+    with contextlib.ExitStack() as drafts:
+        for path, pieces in files.items():
+            stream = drafts.enter_context(_draft_of(path))
+            if _is_zipped(path):
+                with gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0) as zipped:
+                    zipped.writelines(_encoded(pieces))
+            else:
+                stream.writelines(_encoded(pieces))
+            stream.flush()
+
+
+def _encoded(pieces: Iterable[str]) -> Iterator[bytes]:
+    size, rest = 0, iter(pieces)
+    while batch := list(itertools.islice(rest, _BATCH)):
+        content = "".join(batch).encode(errors="backslashreplace")  # a lone surrogate, as in JSON
+        size += len(content)
+        if size > MAX_BYTES:
+            raise FormatError(f"it would hold more than the limit of {MAX_BYTES >> 20} MiB of text")
+        yield content
+
+
+@contextlib.contextmanager
+def _draft_of(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` if the block ends well."""
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        path.write_bytes(content)
+        with path.open("wb") as stream:
+            yield stream
         return
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{os.urandom(8).hex()}.part")
@@ -65,8 +94,7 @@ def write_text(path: Path, text: str) -> None:
         with draft.open("xb") as stream:
             with contextlib.suppress(FileNotFoundError):
                 draft.chmod(stat.S_IMODE(target.stat().st_mode))
-            stream.write(content)
-            stream.flush()
+            yield stream
             os.fsync(stream.fileno())
         draft.replace(target)
     finally:
