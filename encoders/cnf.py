@@ -6,6 +6,7 @@ and a one needs nothing (Chavira and Darwiche 2005). The indicators determine ev
 the models correspond one to one to the assignments of positive weight.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -86,40 +87,23 @@ class WeightedCnf:
         scope = self.graph.scope(factor)
         table = slice(*self.graph.table_start[factor : factor + 2])
         entries = np.flatnonzero(self.graph.weights[table] != 1)
-        excluding = self.indicators.forbidding(scope, entries).tolist()
+        rows = self.indicators.forbidding(scope, entries)
+        owners = self.parameter_of_entry[table][entries]
         groups: dict[int, list[Clause]] = {0: []}
-        owners = self.parameter_of_entry[table][entries].tolist()
-        for parameter, clause in zip(owners, excluding, strict=True):
-            groups.setdefault(parameter, []).append(clause)
+        for parameter, row in zip(owners.tolist(), rows.tolist(), strict=True):
+            groups.setdefault(parameter, []).append([*row, parameter] if parameter else row)
 
-        yield 0, groups.pop(0)
-        shape = self.graph.cardinality[scope].tolist()
-        for parameter, rows in groups.items():
-            sufficient = [[*row, parameter] for row in rows]
-            yield parameter, sufficient + _necessary(parameter, rows, shape)
+        rows, owners = rows[owners != 0], owners[owners != 0]
+        choices = np.broadcast_to(self.graph.cardinality[scope], rows.shape)
+        for clause in split(necessary(owners, rows, choices)):
+            groups[-clause[0]].append(clause)
+        yield from groups.items()
 
 
-def _necessary(parameter: int, rows: list[Clause], shape: list[int]) -> list[Clause]:
-    """Clauses that let a parameter hold only at its entries, each given as its negated literals.
-
-    The entries form a trie. A node's clause says: given the parameter and the path to here, the
-    next variable takes one of the branches. A lone branch is implied, so later paths omit it.
-    """
-    clauses = []
-    level = [([-parameter], rows)]
-    for axis, state_count in enumerate(shape):
-        parents, level = level, []
-        for path, entries in parents:
-            branches: dict[int, list[Clause]] = {}
-            for row in entries:
-                branches.setdefault(row[axis], []).append(row)
-            if len(branches) < state_count:
-                clauses.append(path + [-negated for negated in branches])
-            if len(branches) == 1:
-                level.append((path, entries))
-            else:
-                level += [([*path, negated], below) for negated, below in branches.items()]
-    return clauses
+def split(literals: Ints) -> Iterator[Clause]:
+    """The clauses of an array that has a 0 after each."""
+    flat, ends = literals.tolist(), np.flatnonzero(literals == 0).tolist()
+    return (flat[last + 1 : end] for last, end in itertools.pairwise([-1, *ends]))
 
 
 def necessary(parameters: Ints, rows: Ints, choices: Ints) -> Ints:

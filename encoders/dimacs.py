@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesat.encoders.cnf import WeightedCnf, necessary
+from bayesat.encoders.cnf import WeightedCnf, necessary, split
 from bayesat.encoders.costs import Rounded
 from bayesat.encoders.encodings import Encoding, StateCode, terminated
 from bayesat.encoders.maxsat import Ladders
@@ -40,9 +40,7 @@ class Formula:
 
     def clauses(self) -> Iterator[list[int]]:
         """The hard ones."""
-        for chunk in self._chunks():
-            literals, ends = chunk.tolist(), np.flatnonzero(chunk == 0).tolist()
-            yield from (literals[last + 1 : end] for last, end in itertools.pairwise([-1, *ends]))
+        return itertools.chain.from_iterable(map(split, self._chunks()))
 
     def broken_clause(self, model: Sequence[int] | Ints) -> list[int] | None:
         """The first hard clause that a model fails, if any."""

@@ -82,8 +82,10 @@ class StateCode:
         return holding[np.searchsorted(holding, first)] - first
 
     def forbidding(self, graph: FactorGraph, entries: Ints) -> Iterator[tuple[Ints, Ints, Ints]]:
-        """In batches: entries, the padded clause that rules out each, and the literals that each
-        of its places can hold, as a count."""
+        """In batches: entries, and for each the padded clause that rules it out.
+
+        The third array tells how many different literals can stand in each place of the clause.
+        """
         sizes = np.diff(self.first_cell)
         choices = np.repeat(sizes, sizes)[:, None]
         if self.encoding.name == "log":
@@ -126,7 +128,7 @@ def terminated(rows: Ints) -> Ints:
     closed = np.column_stack([rows, np.zeros(len(rows), np.int64)])
     kept = closed != 0
     kept[:, -1] = True
-    return closed[kept]
+    return np.extract(kept, closed)
 
 
 def _exactly_one(size: int, name: str, defined: bool) -> Ints:
@@ -145,7 +147,8 @@ def _exactly_one(size: int, name: str, defined: bool) -> Ints:
         clauses += _completion(clauses, size)
     flat = np.array([literal for clause in clauses for literal in (*clause, 0)])
     # python-sat may skip numbers, and a Boolean in no clause would double the count.
-    return np.sign(flat) * np.unique(np.abs(flat), return_inverse=True)[1]
+    renumbered: Ints = np.sign(flat) * np.unique(np.abs(flat), return_inverse=True)[1]
+    return renumbered
 
 
 def _completion(clauses: Sequence[list[int]], size: int) -> list[list[int]]:

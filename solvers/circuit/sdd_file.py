@@ -18,12 +18,11 @@ from typing import TextIO
 
 from bayesat.encoders.cnf import WeightedCnf
 from bayesat.encoders.vtree import NOWHERE, Vtree
-from bayesat.models.errors import FileError
 from bayesat.solvers.circuit.layers import Circuit
+from bayesat.solvers.circuit.node_file import write_nodes
 
 # A node is its number in the file. Nodes come in pairs: `node ^ 1` is the negation of `node`.
 _FALSE, _TRUE = 0, 1
-_HEADER = "sdd {:<20}\n"  # of fixed width, to be filled in at the end
 
 
 def write_sdd(circuit: Circuit, cnf: WeightedCnf, sdd_path: Path, vtree_path: Path) -> None:
@@ -32,16 +31,12 @@ def write_sdd(circuit: Circuit, cnf: WeightedCnf, sdd_path: Path, vtree_path: Pa
     Memory holds one layer, and the cells of the slots that still wait for theirs.
     """
     vtree = Vtree.of_steps(cnf, (circuit.slots(i)[1:].tolist() for i in range(circuit.layer_count)))
-    path = vtree_path
-    try:
-        with path.open("w", encoding="ascii", newline="\n") as file:
-            file.writelines(vtree.lines())
-        path = sdd_path
-        with path.open("w+", encoding="ascii", newline="\n") as file:
-            writer = _Writer(file, vtree)
-            writer.finish(_root(circuit, cnf, writer))
-    except OSError as error:
-        raise FileError(error.strerror or str(error), str(path)) from None
+
+    def fill(file: TextIO) -> str:
+        writer = _Writer(file, vtree)
+        return writer.finish(_root(circuit, cnf, writer))
+
+    write_nodes(sdd_path, fill, {vtree_path: vtree.lines()})
 
 
 def _root(circuit: Circuit, cnf: WeightedCnf, writer: "_Writer") -> int:
@@ -116,21 +111,20 @@ class _Writer:
         self._decisions: dict[tuple[tuple[int, int], ...], int] = {}
         self._sets: dict[tuple[int, ...], int] = {}
         self._none: dict[int, int] = {}
-        file.write(_HEADER.format(0) + "F 0\nT 1\n")
+        file.write("F 0\nT 1\n")
 
     def forget(self) -> None:
         """Drop what only the layer just written could share."""
         for table in (self._literals, self._decisions, self._sets, self._none):
             table.clear()
 
-    def finish(self, root: int) -> None:
-        """Repeat the root as the last line, where readers expect it, and fill in the header."""
+    def finish(self, root: int) -> str:
+        """Repeat the root as the last line, where readers expect it, and return the header."""
         self._file.seek(0)
-        kind, _, *rest = next(itertools.islice(self._file, root + 1, None)).split()
-        self._file.seek(0)
-        self._file.write(_HEADER.format(self._count + 1))
+        kind, _, *rest = next(itertools.islice(self._file, root, None)).split()
         self._file.seek(0, os.SEEK_END)
         print(kind, self._count, *rest, file=self._file)
+        return f"sdd {self._count + 1}\n"
 
     def literal(self, boolean: int) -> int:
         if boolean not in self._literals:

@@ -1,0 +1,101 @@
+"""Write a circuit in c2d's format, as the smooth d-DNNF (Darwiche 2001) that it is.
+
+A leaf's cell says that its own Boolean holds and no other of its table or variable. An element is
+the conjunction of its input cells, and a node the disjunction of its elements, which differ in the
+state of the variable that is summed.
+"""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TextIO
+
+from bayesat.encoders.cnf import WeightedCnf
+from bayesat.solvers.circuit.layers import Circuit
+from bayesat.solvers.circuit.node_file import write_nodes
+
+_FALSE, _TRUE = 0, 1  # a node is its number in the file
+
+
+def write_nnf(circuit: Circuit, cnf: WeightedCnf, path: Path) -> None:
+    """Write a `.nnf` file over the literals of `cnf`, the CNF of the circuit's graph."""
+    write_nodes(path, lambda file: _Writer(file, circuit, cnf).write(), {})
+
+
+class _Writer:
+    def __init__(self, file: TextIO, circuit: Circuit, cnf: WeightedCnf) -> None:
+        self._file, self._circuit, self._cnf = file, circuit, cnf
+        self._nodes = self._edges = 0
+        self._waiting: dict[int, list[int]] = {}
+
+    def write(self) -> str:
+        """Write the nodes, root last, and return the header."""
+        self._gate("O 0", [])
+        self._gate("A", [])
+        for layer in range(self._circuit.layer_count):
+            self._waiting[self._circuit.leaf_count + layer] = self._layer(layer)
+        [root] = self._waiting.values()
+        self._gate("A", root)
+        return f"nnf {self._nodes} {self._edges} {self._cnf.boolean_count}\n"
+
+    def _layer(self, layer: int) -> list[int]:
+        circuit = self._circuit
+        own, *slots = circuit.slots(layer).tolist()
+        inputs = [self._cells(slot) for slot in slots]
+        products: list[list[int]] = [[] for _ in range(circuit.size[own])]
+        for owner, *cells in circuit.elements(layer).T.tolist():
+            children = [nodes[cell] for nodes, cell in zip(inputs, cells, strict=True)]
+            if _FALSE not in children:
+                products[owner].append(self._conjoin(children))
+
+        decided = 0  # c2d names the Boolean of a two-way decision
+        for variable in (slot - circuit.factor_count for slot in slots):
+            if 0 <= variable < circuit.variable_count:
+                decided = max(0, -int(self._cnf.indicators.of_variable(variable)[0]))
+        return [
+            self._gate(f"O {decided}", terms) if len(terms) > 1 else next(iter(terms), _FALSE)
+            for terms in products
+        ]
+
+    def _cells(self, slot: int) -> list[int]:
+        circuit, cnf = self._circuit, self._cnf
+        if slot >= circuit.leaf_count:
+            return self._waiting.pop(slot)
+        if slot >= circuit.factor_count:
+            literals = cnf.indicators.of_variable(slot - circuit.factor_count).tolist()
+            if literals[0] < 0:
+                return [self._literal(literal) for literal in literals]
+            alone = self._alone(literals)
+            return [alone[literal] for literal in literals]
+        alone = self._alone(cnf.parameters(slot))
+        table = slice(*cnf.graph.table_start[slot : slot + 2])
+        entries = zip(cnf.graph.weights[table], cnf.parameter_of_entry[table].tolist(), strict=True)
+        return [alone[parameter] if weight else _FALSE for weight, parameter in entries]
+
+    def _alone(self, booleans: Sequence[int]) -> dict[int, int]:
+        """For each Boolean, "it alone holds", and under 0 "none does". The size is linear."""
+        negated = [self._literal(-boolean) for boolean in booleans]
+        before, after = (
+            list(itertools.accumulate(nodes, lambda *pair: self._conjoin(pair), initial=_TRUE))
+            for nodes in (negated, negated[:0:-1])
+        )
+        return {0: before[-1]} | {
+            boolean: self._conjoin([before[at], self._literal(boolean), after[-1 - at]])
+            for at, boolean in enumerate(booleans)
+        }
+
+    def _conjoin(self, children: Sequence[int]) -> int:
+        kept = [child for child in children if child != _TRUE]
+        return self._gate("A", kept) if len(kept) > 1 else next(iter(kept), _TRUE)
+
+    def _literal(self, literal: int) -> int:
+        return self._append(f"L {literal}")
+
+    def _gate(self, kind: str, children: Sequence[int]) -> int:
+        self._edges += len(children)
+        return self._append(" ".join([kind, str(len(children)), *map(str, children)]))
+
+    def _append(self, line: str) -> int:
+        self._file.write(line + "\n")
+        self._nodes += 1
+        return self._nodes - 1
