@@ -10,11 +10,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
+
 from bayesat.encoders.cnf import WeightedCnf
+from bayesat.models.arrays import Ints, starts
 from bayesat.solvers.circuit.layers import Circuit
 from bayesat.solvers.circuit.node_file import write_nodes
 
 _FALSE, _TRUE = 0, 1  # a node is its number in the file
+_CHUNK = 1 << 13  # lines
 
 
 def write_nnf(circuit: Circuit, cnf: WeightedCnf, path: Path) -> None:
@@ -26,7 +30,7 @@ class _Writer:
     def __init__(self, file: TextIO, circuit: Circuit, cnf: WeightedCnf) -> None:
         self._file, self._circuit, self._cnf = file, circuit, cnf
         self._nodes = self._edges = 0
-        self._waiting: dict[int, list[int]] = {}
+        self._waiting: dict[int, Ints] = {}
 
     def write(self) -> str:
         """Write the nodes, root last, and return the header."""
@@ -35,29 +39,32 @@ class _Writer:
         for layer in range(self._circuit.layer_count):
             self._waiting[self._circuit.leaf_count + layer] = self._layer(layer)
         [root] = self._waiting.values()
-        self._gate("A", root)
+        self._gate("A", root.tolist())
         return f"nnf {self._nodes} {self._edges} {self._cnf.boolean_count}\n"
 
-    def _layer(self, layer: int) -> list[int]:
+    def _layer(self, layer: int) -> Ints:
         circuit = self._circuit
         own, *slots = circuit.slots(layer).tolist()
-        inputs = [self._cells(slot) for slot in slots]
-        products: list[list[int]] = [[] for _ in range(circuit.size[own])]
-        for owner, *cells in circuit.elements(layer).T.tolist():
-            children = [nodes[cell] for nodes, cell in zip(inputs, cells, strict=True)]
-            if _FALSE not in children:
-                products[owner].append(self._conjoin(children))
+        elements = circuit.elements(layer)
+        for cells, slot in zip(elements[1:], slots, strict=True):
+            cells[:] = np.take(self._cells(slot), cells)
+        elements = elements[:, (elements[1:] != _FALSE).all(axis=0)]
+        elements = elements[:, np.argsort(elements[0], kind="stable")]
+        products = self._gates("A", elements[1:].T)
 
         decided = 0  # c2d names the Boolean of a two-way decision
         for variable in (slot - circuit.factor_count for slot in slots):
             if 0 <= variable < circuit.variable_count:
                 decided = max(0, -int(self._cnf.indicators.of_variable(variable)[0]))
-        return [
-            self._gate(f"O {decided}", terms) if len(terms) > 1 else next(iter(terms), _FALSE)
-            for terms in products
-        ]
+        degrees = np.bincount(elements[0], minlength=circuit.size[own])
+        first, nodes = starts(degrees), np.full(len(degrees), _FALSE)
+        for degree in np.unique(degrees[degrees > 0]):
+            owners = np.flatnonzero(degrees == degree)
+            terms = products[first[owners, None] + np.arange(degree)]
+            nodes[owners] = self._gates(f"O {decided}", terms)
+        return nodes
 
-    def _cells(self, slot: int) -> list[int]:
+    def _cells(self, slot: int) -> Ints | list[int]:
         circuit, cnf = self._circuit, self._cnf
         if slot >= circuit.leaf_count:
             return self._waiting.pop(slot)
@@ -94,6 +101,19 @@ class _Writer:
     def _gate(self, kind: str, children: Sequence[int]) -> int:
         self._edges += len(children)
         return self._append(" ".join([kind, str(len(children)), *map(str, children)]))
+
+    def _gates(self, kind: str, children: Ints) -> Ints:
+        """A node for each row. A lone child stands for itself."""
+        count, width = children.shape
+        if width == 1:
+            return children[:, 0]
+        line = f"{kind} {width}{' %d' * width}\n"
+        for start in range(0, count, _CHUNK):
+            rows = children[start : start + _CHUNK]
+            self._file.write(line * len(rows) % tuple(rows.ravel().tolist()))
+        self._nodes += count
+        self._edges += children.size
+        return np.arange(self._nodes - count, self._nodes)
 
     def _append(self, line: str) -> int:
         self._file.write(line + "\n")

@@ -1,5 +1,6 @@
 """Files that list a circuit's nodes under a header that counts them."""
 
+import io
 import itertools
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
@@ -21,7 +22,8 @@ def write_nodes(
         with tempfile.TemporaryFile("w+", encoding="ascii", newline="\n") as scratch:
             header = fill(scratch)
             scratch.seek(0)
-            write_files({path: itertools.chain([header], scratch), **beside})
+            body = iter(lambda: scratch.read(io.DEFAULT_BUFFER_SIZE), "")
+            write_files({path: itertools.chain([header], body), **beside})
     except OSError as error:
         raise FileError(error.strerror or str(error), str(path)) from None
     except FormatError as error:

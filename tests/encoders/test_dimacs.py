@@ -103,6 +103,16 @@ def test_ganak_counts_the_text_like_the_enumerator(encoding):
 
 
 @pytest.mark.parametrize("encoding", EVERY, ids=str)
+def test_uwrmaxsat_finds_the_enumerators_optimum_in_the_text(encoding):
+    formula = maxsat_formula(in_logs(WIDE.graph), encoding)
+    wcnf = WCNF(from_string="".join(formula.lines()))
+    solver = pytest.importorskip("hermax.core").UWrMaxSATSolver(formula=wcnf)
+    assert solver.solve()
+    expected = dict(enumerator.weighted_assignments(WIDE, {}, Budget()))
+    assert expected[tuple(formula.decode(solver.get_model()))] == max(expected.values())
+
+
+@pytest.mark.parametrize("encoding", EVERY, ids=str)
 def test_each_state_has_one_model_whatever_the_domain(encoding):
     for size in [*range(1, 19), 33]:
         formula = counting_formula(FactorGraph.pack([size], [], []), encoding)
