@@ -82,6 +82,8 @@ __all__ += list(_HOMES)
 
 
 def __getattr__(name: str) -> object:
+    if name == "reductions":
+        return importlib.import_module("bayesat.reductions")
     if name not in _HOMES:
         raise AttributeError(f"module 'bayesat' has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(f"bayesat.{_HOMES[name]}"), name)
