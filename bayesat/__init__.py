@@ -16,6 +16,7 @@ from bayesat.models.errors import (
 )
 
 if TYPE_CHECKING:
+    from bayesat.comparison.running import compare as compare
     from bayesat.engine import Engine as Engine
     from bayesat.learning.fitting import fit as fit
     from bayesat.learning.structure import learn as learn
@@ -51,6 +52,7 @@ _HOMES = {
     "MarkovRandomField": "models.field",
     "MaxSatCommand": "solvers.external.commands",
     "Node": "models.network",
+    "compare": "comparison.running",
     "example": "models.examples",
     "fit": "learning.fitting",
     "learn": "learning.structure",

@@ -7,6 +7,7 @@ the time of the upward pass stands beside `numpy.add` on arrays far larger than 
 import numpy as np
 
 import bayesat
+from bayesat.comparison.timing import Steps, timed
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.elimination import elimination_tree
 from bayesat.encoders.ordering import find_order
@@ -14,7 +15,7 @@ from bayesat.encoders.simplify import simplify
 from bayesat.solvers.circuit.dense import dense_circuit
 from bayesat.solvers.circuit.evaluator import Evaluator
 from benchmarks import harness
-from benchmarks.harness import Steps, median_of, timed
+from benchmarks.harness import median_of
 
 WIDE = ("Grids_15", "DBN_11", "CSP_11", "Promedus_14", "linkage_14", "linkage_11")
 

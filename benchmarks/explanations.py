@@ -29,9 +29,10 @@ import numpy as np
 
 import bayesat
 from bayesat.cli.options import byte_count
+from bayesat.comparison.timing import Outcome, Steps, timed
 from benchmarks import harness
 from benchmarks.cases import leaf_cases
-from benchmarks.harness import Outcome, Steps, cell, median_of, timed
+from benchmarks.harness import cell, median_of
 
 SECTIONS = ("mpe", "networks", "mmap", "ranking", "blocking")
 TOLERANCE = 1e-6  # in log10

@@ -1,41 +1,19 @@
-"""The timing harness: one process for each contestant and instance, with caps.
-
-A job is a module-level generator of `(name, value)` steps. It times its own work and imports
-its own tool. The steps before a failure are kept.
-"""
+"""What the benchmarks share: their options and tables. `bayesat.comparison.timing` runs jobs."""
 
 import argparse
-import importlib
 import os
-import pickle
 import platform
-import resource
 import statistics
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from bayesat.cli.options import byte_count
+from bayesat.comparison import timing
+from bayesat.comparison.timing import Outcome, Steps
 from bayesat.encoders.budget import Budget
-from bayesat.models.errors import BayesatError, LimitExceeded
-from bayesat.solvers.child import run_function
-
-Steps = Iterator[tuple[str, Any]]
-
-_MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
-
-
-@dataclass(frozen=True)
-class Outcome:
-    values: dict[str, Any]
-    failure: str | None
-    peak_bytes: int
-    """Resident memory, up to the last step that was completed."""
 
 
 def arguments(
@@ -67,42 +45,11 @@ def measure(
     caps: argparse.Namespace, job: Callable[..., Steps], *inputs: object, threads: int = 1
 ) -> Outcome:
     """Run `job(*inputs)` in a new process, within `caps.time_limit` and `caps.memory_limit`."""
-    for variable in ("MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):  # the budget sets the others
-        os.environ[variable] = str(threads)
-    budget = Budget(threads=threads, memory_limit=caps.memory_limit, time_limit=caps.time_limit)
-    module = sys.modules[job.__module__].__spec__.name  # never "__main__"
-    failure = None
-    with tempfile.TemporaryDirectory() as folder:
-        journal = Path(folder, "steps")
-        try:
-            run_function(job.__name__, _work, (module, job.__name__, inputs, journal), budget)
-        except BayesatError as error:
-            print(error, file=sys.stderr)
-            failure = "error"
-            if isinstance(error, LimitExceeded):
-                failure = "memory" if budget.seconds_left > 0 else "time"
-        values, peak = pickle.loads(journal.read_bytes()) if journal.exists() else ({}, 0)
-    return Outcome(values, failure, peak)
-
-
-def _work(module: str, job: str, inputs: tuple[object, ...], journal: Path) -> None:
-    values, draft = {}, journal.with_suffix(".part")
-    for name, value in getattr(importlib.import_module(module), job)(*inputs):
-        values[name] = value
-        draft.write_bytes(pickle.dumps((values, peak_bytes())))
-        draft.replace(journal)
-
-
-def peak_bytes() -> int:
-    """The most resident memory that this process has had."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _MAXRSS_BYTES
-
-
-def timed(work: Callable[..., Any], *inputs: object) -> tuple[float, Any]:
-    """The wall-clock seconds of `work(*inputs)`, and its result."""
-    started = time.perf_counter()
-    result = work(*inputs)
-    return time.perf_counter() - started, result
+    limits = Budget(threads, caps.memory_limit, caps.time_limit)
+    outcome = timing.measure(job, inputs, limits, Budget())
+    if outcome.failure:
+        print(f"{job.__name__}: {outcome.message}", file=sys.stderr)
+    return outcome
 
 
 def median_of(trial: Callable[[], float], seconds: float = 0.5, most: int = 9) -> float:

@@ -25,10 +25,12 @@ from pathlib import Path
 import numpy as np
 
 import bayesat
+from bayesat.comparison.peers import pyagrum_network
+from bayesat.comparison.timing import Outcome, Steps, timed
 from bayesat.encoders.budget import format_bytes
 from benchmarks import harness
 from benchmarks.cases import leaf_cases
-from benchmarks.harness import Outcome, Steps, median_of, timed
+from benchmarks.harness import median_of
 
 MOST_QUERIES = 1000
 MOST_ROWS = 100_000
@@ -92,14 +94,7 @@ def with_pyagrum(path: Path, warm_up: Path) -> Steps:
     import pyagrum as gum
 
     def translated(network):
-        bn = gum.BayesNet()
-        for name, states in network.variables.items():
-            bn.add(gum.LabelizedVariable(name, "", len(states)))
-        for child, parents in network.parents.items():
-            for parent in reversed(parents):  # its tables list the child first, and fastest
-                bn.addArc(parent, child)
-            table = network.table(child).astype(float)
-            bn.cpt(child).fillWith((table / table.sum(axis=-1, keepdims=True)).ravel().tolist())
+        bn = pyagrum_network(network)
         columns = leaf_cases(network, 1 + MOST_QUERIES)
         leaves = [bn.idFromName(leaf) for leaf in columns]
         rows = np.transpose(list(columns.values())).tolist()

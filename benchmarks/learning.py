@@ -30,10 +30,10 @@ import numpy as np
 import pandas as pd
 
 import bayesat
+from bayesat.comparison.timing import Outcome, Steps, timed
 from bayesat.models.learning.reading import read_data
 from benchmarks import harness
 from benchmarks.cases import SEED, forward_samples
-from benchmarks.harness import Outcome, Steps
 
 GOBNILP_SLOW_SECONDS = 0.9
 SAMPLED_FAMILIES = 300
@@ -44,7 +44,7 @@ SCALING_ROWS = 100_000, 1_000_000
 
 def solving(tasks: dict[str, tuple[Path, dict]], warm_ups: list[tuple[Path, dict]]) -> Steps:
     def solve(path, options):
-        return harness.timed(lambda: bayesat.learn(path, threads=1, **options))
+        return timed(lambda: bayesat.learn(path, threads=1, **options))
 
     for task in warm_ups:
         solve(*task)
@@ -59,7 +59,7 @@ def scoring_with_bayesat(path: Path, families: list[tuple[int, ...]]) -> Steps:
     data = read_data(path)
     scores = bayesat.local_scores(data, max_parents=3, prune=False, threads=1)
     bayesat.local_scores(data, max_parents=1, threads=1)
-    seconds, _ = harness.timed(lambda: bayesat.local_scores(data, max_parents=3, threads=1))
+    seconds, _ = timed(lambda: bayesat.local_scores(data, max_parents=3, threads=1))
     yield "family", seconds / len(scores.scores)
     tables = [
         {tuple(scores.parents(f).tolist()): scores.scores[f] for f in scores.families(child)}
@@ -76,7 +76,7 @@ def scoring_with_pgmpy(path: Path, families: list[tuple[int, ...]]) -> Steps:
     scorer = BIC(pd.DataFrame({n: pd.Categorical.from_codes(c, s) for n, c, s in columns}))
     named = [[data.names[variable] for variable in family] for family in families]
     scorer.local_score(data.names[0], ())
-    seconds, scores = harness.timed(lambda: [scorer.local_score(f[0], tuple(f[1:])) for f in named])
+    seconds, scores = timed(lambda: [scorer.local_score(f[0], tuple(f[1:])) for f in named])
     yield "family", seconds / len(families)
     yield "scores", scores
 
@@ -92,7 +92,7 @@ def em_with_bayesat(alarm: Path, path: Path, iterations: int) -> Steps:
         return iterations + 1
 
     passes(data._replace(codes=data.codes[:, :2000].copy()))
-    seconds, count = harness.timed(passes, data)
+    seconds, count = timed(passes, data)
     yield "seconds", seconds / count
 
 
@@ -111,22 +111,20 @@ def em_with_pyagrum(alarm: Path, path: Path) -> Steps:
         learner.useSmoothingPrior(1e-3)
         learner.useEM(1e-12)
         learner.EMsetMaxIter(iterations)
-        return harness.timed(learner.learnParameters, graph.dag())[0], learner.EMnbrIterations()
+        return timed(learner.learnParameters, graph.dag())[0], learner.EMnbrIterations()
 
     seconds, iterations = np.subtract(fitted(3), fitted(1))  # its set-up cancels
     yield "seconds", seconds / iterations * EM_ROWS / PYAGRUM_ROWS
 
 
 def reading_rows(path: Path) -> Steps:
-    yield "seconds", harness.timed(read_data, path)[0]
+    yield "seconds", timed(read_data, path)[0]
 
 
 def scoring_rows(path: Path) -> Steps:
     data = read_data(path)
     for rows in (data._replace(codes=data.codes[:, :2000].copy()), data):
-        seconds, _ = harness.timed(
-            lambda d: bayesat.local_scores(d, max_parents=2, threads=1), rows
-        )
+        seconds, _ = timed(lambda d: bayesat.local_scores(d, max_parents=2, threads=1), rows)
     yield "seconds", seconds
 
 

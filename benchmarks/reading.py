@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 import bayesat
+from bayesat.comparison.timing import Steps, timed
 from benchmarks import harness
-from benchmarks.harness import Steps
 
 
 def with_bayesat(path: Path, warm_up: Path) -> Steps:
@@ -36,7 +36,7 @@ def _reading(read: Callable[[Path], object], path: Path, warm_up: Path) -> Steps
 
     def trial():
         nonlocal network
-        seconds, network = harness.timed(read, path)
+        seconds, network = timed(read, path)
         return seconds
 
     network = read(warm_up)

@@ -13,9 +13,9 @@ import tempfile
 from pathlib import Path
 
 import bayesat
+from bayesat.comparison.timing import Steps, timed
 from benchmarks import harness
 from benchmarks.cases import leaf_cases
-from benchmarks.harness import Steps
 from benchmarks.reading import unpacked
 
 TOLERANCE = 1e-6  # rows sum to 1 only within 3e-7, and pgmpy takes them as written
@@ -51,10 +51,10 @@ def _processes(command: list[str | Path]) -> Steps:
         def run():
             return subprocess.check_output(command, env=environment)
 
-        seconds, output = harness.timed(run)
+        seconds, output = timed(run)
         yield "first", seconds
         yield "answer", json.loads(output)
-        yield "later", harness.median_of(lambda: harness.timed(run)[0], seconds=10, most=5)
+        yield "later", harness.median_of(lambda: timed(run)[0], seconds=10, most=5)
 
 
 def _agree(ours: dict[str, dict[str, float]], theirs: dict[str, dict[str, float]]) -> bool:

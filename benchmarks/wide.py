@@ -28,9 +28,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesat.comparison.timing import Outcome, timed
 from bayesat.encoders.budget import format_bytes
 from benchmarks import harness
-from benchmarks.harness import Outcome, cell, comparison, print_table
+from benchmarks.harness import cell, comparison, print_table
 from benchmarks.wide_jobs import beside, with_bayesat, with_einsum, with_ganak, with_pyagrum
 
 SECTIONS = ("answers", "marginals", "partition", "threads", "memory")
@@ -161,7 +162,7 @@ class Run:
 
     def _peer(self, name: str, cap: float, job, *inputs: object) -> Outcome:
         path, caps = self.paths[name], self._caps(cap)
-        spent, theirs = harness.timed(harness.measure, caps, job, path, *inputs, cap)
+        spent, theirs = timed(harness.measure, caps, job, path, *inputs, cap)
         if "refused" in theirs.values:
             theirs = Outcome({}, "hopeless order", 0)
         elif theirs.failure == "error" and spent > cap:

@@ -11,9 +11,10 @@ import numpy as np
 import psutil
 
 import bayesat
+from bayesat.comparison.timing import Steps, peak_bytes, timed
 from bayesat.models.evidence import resolve
 from bayesat.models.graph import FactorGraph
-from benchmarks.harness import Steps, median_of, peak_bytes, timed
+from benchmarks.harness import median_of
 
 MOST_FLOPS = 2e11  # per second: more than one core reaches
 SLOW_SECONDS = 5
