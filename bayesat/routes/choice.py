@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from bayesat.arguments import require
@@ -56,7 +57,7 @@ class Choice(NamedTuple):
 
         return ExternalCounter(model, self)
 
-    def explainer(self) -> "functools.partial[Explainer]":
+    def explainer(self) -> Callable[..., "Explainer"]:
         """It takes a question, the variables to explain, and `total`."""
         require(self.kind, _MAXIMISERS, "find explanations")
         if self.encoding is None and self.kind in MAXIMISERS:

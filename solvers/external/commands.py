@@ -41,7 +41,8 @@ class Command:
     def __init__(self, command: Words) -> None:
         try:
             given = shlex.split(command) if isinstance(command, str) else command
-            words = tuple(map(os.fspath, [given] if isinstance(given, os.PathLike) else given))
+            parts = [given] if isinstance(given, os.PathLike) else given
+            words = tuple(os.fspath(part) for part in parts)
         except (TypeError, ValueError) as error:
             raise QueryError(f"{command!r} is not a command: {error}") from None
         if not words or not all(isinstance(word, str) and "\0" not in word for word in words):
