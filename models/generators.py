@@ -39,7 +39,7 @@ def grid(rows: int, columns: int, *, states: int = 2, seed: int = 0) -> MarkovRa
 def random_network(
     nodes: int, *, parents: int = 2, states: int = 2, seed: int = 0
 ) -> BayesianNetwork:
-    """Each node takes its parents uniformly from those before it. Rows are uniform on the simplex."""
+    """Parents are uniform among the earlier nodes, and rows are uniform on the simplex."""
     nodes, states = at_least(1, "the number of nodes", nodes), at_least(2, "the states", states)
     parents, random = min(at_least(0, "the number of parents", parents), nodes - 1), _seeded(seed)
     if states > _GRAIN:
