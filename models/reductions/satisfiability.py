@@ -12,9 +12,9 @@ from typing import TypeAlias
 from bayesat.models.constraints.expressions import And, Constraint, Is, Or
 from bayesat.models.errors import LimitExceeded, QueryError
 from bayesat.models.reductions.formulas import Formula
-from bayesat.models.reductions.records import Assignment, Explain, Reduction, at_least
+from bayesat.models.reductions.records import Assignment, Explain, Reduction, at_least, check_size
 from bayesat.models.reductions.transformations import above
-from bayesat.models.reductions.wiring import TRUE, Literal, Wiring, unused
+from bayesat.models.reductions.wiring import TRUE, Literal, Wiring, chain_length, unused
 
 MAX_RANKED_VARIABLES = 1000  # an entry of 2^-(n + 2) must be within the range of a double
 
@@ -151,7 +151,9 @@ def _output(wiring: Wiring, formula: Formula) -> Literal:
 
 
 def _clauses(formula: Formula) -> list[Sequence[Constraint]]:
-    return [Or((part,)).operands() for part in And((formula.constraint,)).operands()]
+    clauses = [Or((part,)).operands() for part in And((formula.constraint,)).operands()]
+    check_size(len(formula.variables) + sum(chain_length(len(clause)) for clause in clauses))
+    return clauses
 
 
 def _below(bits: Sequence[str], bound: int) -> Constraint:

@@ -68,7 +68,9 @@ class Wiring:
     def literal(self, constraint: Constraint) -> Literal:
         """A literal that holds exactly where the constraint does."""
         built: dict[int, Literal] = {}
-        for node in bottom_up(constraint, operands):
+        nodes = list(bottom_up(constraint, operands))
+        check_size(len(self._nodes) + sum(chain_length(len(operands(node))) for node in nodes))
+        for node in nodes:
             inputs = [built[id(operand)] for operand in operands(node)]
             if isinstance(node, Is):
                 built[id(node)] = self._finding(node)
@@ -93,6 +95,11 @@ class Wiring:
             map(states.position, given if isinstance(given, frozenset | tuple) else [given])
         )
         return Literal(name, tuple(state in allowed for state in range(len(states.names))))
+
+
+def chain_length(inputs: int) -> int:
+    """The nodes that it takes to join that many inputs into one."""
+    return (inputs + _FAN_IN - 3) // (_FAN_IN - 1)
 
 
 def unused(name: str, taken: Container[str]) -> str:
