@@ -18,6 +18,8 @@ from bayesat.models.errors import (
 if TYPE_CHECKING:
     from bayesat.comparison.running import compare as compare
     from bayesat.engine import Engine as Engine
+    from bayesat.exchange.decoding import decode as decode
+    from bayesat.exchange.exporting import export as export
     from bayesat.learning.fitting import fit as fit
     from bayesat.learning.structure import learn as learn
     from bayesat.learning.structure import learn_ranked as learn_ranked
@@ -53,7 +55,9 @@ _HOMES = {
     "MaxSatCommand": "solvers.external.commands",
     "Node": "models.network",
     "compare": "comparison.running",
+    "decode": "exchange.decoding",
     "example": "models.examples",
+    "export": "exchange.exporting",
     "fit": "learning.fitting",
     "learn": "learning.structure",
     "learn_ranked": "learning.structure",

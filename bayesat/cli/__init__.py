@@ -23,6 +23,8 @@ COMMANDS = {
     "fit": "the tables of a graph, from data that may have gaps",
     "info": "a model's size and width, and the route and cost of a query",
     "convert": "write a model in another format",
+    "export": "write a problem for an external solver",
+    "decode": "check an external solver's output, and turn it into an answer",
     "compare": "solvers and encodings over a set of instances, with a table and a plot",
     "generate": "write a benchmark instance: a random model, or a reduction of another problem",
 }

@@ -1,0 +1,170 @@
+"""From a solver's output back to an explanation, a probability or a graph.
+
+A solver is trusted for its proofs and counts alone. Its values are checked against the rows of the
+file, and weighed with the tables or scores in the key.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import NoReturn
+
+import numpy as np
+
+from bayesat.arguments import budget_of
+from bayesat.encoders import linear_text, proto_text
+from bayesat.encoders.problem import Problem
+from bayesat.encoders.structure_program import Row
+from bayesat.exchange.key import Key, any_file, arrays_in, read_key
+from bayesat.exchange.outputs import Answer, answer_in, log_count_in
+from bayesat.learning.result import LearnedGraph
+from bayesat.models.arrays import Ints
+from bayesat.models.entries import as_fraction
+from bayesat.models.errors import ImpossibleEvidence, QueryError, SolverError
+from bayesat.models.formats import FilePath
+from bayesat.models.formats.text import FormatError, read_text
+from bayesat.models.graph import FactorGraph
+from bayesat.models.learning.local_scores import LocalScores
+from bayesat.results import Explanation, Weight
+
+
+def decode(path: FilePath, output: str | bytes) -> Explanation | Weight | LearnedGraph:
+    """The answer to the problem that `export` wrote to `path`, given the text a solver printed.
+
+    It is "optimal" only if the solver proved that. Output without an answer, or with one that
+    does not fit the file, raises SolverError.
+    """
+    if isinstance(output, bytes):
+        output = output.decode(errors="replace")
+    if not isinstance(output, str):
+        raise QueryError(f"decode takes the text that a solver printed, not {output!r}")
+    output = "\n".join(output.removeprefix("\ufeff").splitlines())
+    with any_file(path) as file:
+        text = read_text(file)
+        key = read_key(file, text)
+        try:
+            return _decoded(key, text, output)
+        except QueryError:
+            raise
+        except (LookupError, TypeError, ValueError):
+            raise FormatError("it is damaged, or does not fit its key; export it again") from None
+
+
+def _decoded(key: Key, text: str, output: str) -> Explanation | Weight | LearnedGraph:
+    if key["task"] == "count":
+        return Weight.from_log(log_count_in(output))
+    is_partial = key["task"] == "map"  # only the maximised variables need values
+    answer = answer_in(output, key["format"], 0 if is_partial else len(key["largest"]))
+    if answer.status == "unknown":
+        raise SolverError("the output holds no solution, and no proof that there is none")
+    if answer.status == "unsatisfiable":
+        if key["task"] == "learn":
+            raise QueryError("the solver reports that no acyclic graph meets the restrictions")
+        raise ImpossibleEvidence("the solver reports that no assignment has a positive weight")
+    _check_ranges(answer.values, key["largest"], is_partial)
+    if not is_partial:
+        _check_rows(answer.values, _rows_in(text, key["format"]))
+    return _graph(key, answer) if key["task"] == "learn" else _explanation(key, answer)
+
+
+def _check_ranges(values: dict[int, int], largest: list[int], is_partial: bool) -> None:
+    if max(values, default=-1) >= len(largest) or (len(values) < len(largest) and not is_partial):
+        _misfit(f"it has {len(values)} values, and the file has {len(largest)} variables")
+    for variable, value in values.items():
+        if not 0 <= value <= largest[variable]:
+            _misfit(f"it gives {value} to a variable that runs from 0 to {largest[variable]}")
+
+
+def _check_rows(values: dict[int, int], rows: Iterator[Row]) -> None:
+    for number, row in enumerate(rows, 1):
+        total = sum(values[v] * c for v, c in zip(row.variables, row.coefficients, strict=True))
+        holds = total == row.most if row.is_equation else total <= row.most
+        if not holds and (row.when is None or values[row.when]):
+            raise SolverError(f"the solution breaks hard constraint {number} of the file")
+
+
+def _rows_in(text: str, format: str) -> Iterator[Row]:
+    if format == "cpsat":
+        return proto_text.rows_in(text)
+    if format in ("opb", "lp"):
+        return linear_text.rows_in(text)
+    if format == "uai":  # its zeros show in the weight
+        return iter(())
+    [hard] = re.findall(r"^p wcnf \d+ \d+ (\d+)", text, re.MULTILINE) or ["h"]
+    clauses = re.finditer(rf"^{hard} (.*)", text, re.MULTILINE)
+    return (linear_text.clause_row(list(map(int, line[1].split()[:-1]))) for line in clauses)
+
+
+def _explanation(key: Key, answer: Answer) -> Explanation:
+    graph = FactorGraph(**arrays_in(key["tables"], "weights"))
+    with np.errstate(divide="ignore"):
+        logs = graph._replace(weights=np.log(graph.weights))
+    explained = [variable for _, variable, _ in key["explained"]]
+    states = np.zeros(graph.variable_count, np.int64)
+    for variable in explained if key["task"] == "map" else range(len(states)):
+        states[variable] = _state(key, variable, answer.values)
+    if key["task"] == "map":
+        log_weight, bound = _summed(graph, logs, np.array(explained, np.int64), states), math.inf
+    else:
+        log_weight = logs.log_weight(states)
+        bound = math.fsum(np.maximum.reduceat(logs.weights, logs.table_start[:-1]))
+    if log_weight == -math.inf:
+        raise SolverError("the solution has weight zero: it breaks the evidence or a table")
+    is_optimal = answer.status == "optimal"
+    return Explanation(
+        assignment={name: labels[states[variable]] for name, variable, labels in key["explained"]},
+        weight=Weight.from_log(log_weight),
+        log_weight=log_weight,
+        status="optimal" if is_optimal else "feasible",
+        bound=log_weight if is_optimal else bound,
+        solver=answer.solver,
+        _total=_no_total,
+    )
+
+
+def _state(key: Key, variable: int, values: dict[int, int]) -> int:
+    """The first state whose literals all hold. In a UAI file, values are states."""
+    if key["format"] == "uai":
+        if variable not in values:
+            _misfit(f"it gives no state to variable {variable}")
+        return values[variable]
+    for state, literals in enumerate(key["literals"][variable]):
+        if all(values.get(abs(literal) - 1) == (literal > 0) for literal in literals):
+            return state
+    _misfit(f"it gives no state to the model's variable {variable}")
+
+
+def _summed(graph: FactorGraph, logs: FactorGraph, explained: Ints, states: Ints) -> float:
+    from bayesat.solvers.marginal_map import log_weight_of
+
+    summed = graph.cardinality > 1
+    summed[explained] = False
+    problem = Problem(logs, explained, summed, lambda at: as_fraction(graph.weights[at]))
+    return log_weight_of(problem, states, budget_of(None, None, None))
+
+
+def _graph(key: Key, answer: Answer) -> LearnedGraph:
+    """The rows have already held the graph to one family each, no cycle, and its class."""
+    scores = LocalScores(tuple(key["names"]), **arrays_in(key["families"], "scores"))
+    choice = np.flatnonzero([answer.values[family] for family in range(len(scores.scores))])
+    names, score = scores.names, scores.total(choice)
+    parents = (tuple(names[p] for p in scores.parents(family).tolist()) for family in choice)
+    is_optimal = answer.status == "optimal"
+    return LearnedGraph(
+        parents=dict(zip(names, parents, strict=True)),
+        score=score,
+        bound=score if is_optimal else scores.total(scores.family_start[:-1]),
+        status="optimal" if is_optimal else "feasible",
+        solver=answer.solver,
+        max_parents=key["max_parents"],
+        note="",
+        _fit=None,
+    )
+
+
+def _misfit(cause: str) -> NoReturn:
+    raise SolverError(f"the solution does not fit the file: {cause}")
+
+
+def _no_total(exact: bool) -> NoReturn:
+    raise QueryError("a posterior needs the model: divide the weight by Engine.partition(evidence)")

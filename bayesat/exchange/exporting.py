@@ -1,0 +1,77 @@
+"""Write a task in the format of an external solver."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from bayesat.encoders.encodings import Encoding
+from bayesat.engine import Variables
+from bayesat.exchange import FORMATS
+from bayesat.exchange.key import any_file
+from bayesat.models.errors import QueryError
+from bayesat.models.formats import FilePath, load
+from bayesat.models.formats.text import format_suffix
+from bayesat.models.model import Model
+from bayesat.routes.question import Condition, Conditions
+
+_ENCODED = ("cnf", "wcnf", "wcnf-old", "opb", "lp")
+_CPSAT_SUFFIXES = (".pbtxt", ".txt")
+
+
+def export(
+    source: object,
+    path: FilePath,
+    *,
+    task: str,
+    format: str | None = None,
+    evidence: Condition | None = None,
+    variables: Variables | None = None,
+    constraints: Conditions | None = None,
+    encoding: str = "compact",
+    at_most_one: str = "pairwise",
+    presolve: bool = False,
+    **options: Any,
+) -> list[Path]:
+    """Write a problem to `path`, and return the files written, that one first.
+
+    The `task` is "count", "mpe" or "map" (of `variables`) for a model or its file, and "learn" for
+    whatever `learn` takes, with its `options`. The suffix of `path` gives the default `format`.
+    The problem is whole unless `presolve` is set. `decode` reads the solver's answer.
+    """
+    chosen = Encoding(encoding, at_most_one)
+    if task not in FORMATS:
+        raise QueryError(f"there is no task {task!r}; choose from {', '.join(FORMATS)}")
+    with any_file(path) as file:
+        format = _format_of(task, format, file)
+        if isinstance(source, str | os.PathLike) and Path(source).resolve() == file.resolve():
+            raise QueryError(f"the export would replace its own source, {file}")
+    if chosen != Encoding() and (task == "learn" or format not in _ENCODED):
+        raise QueryError(f"{task} as {format} has one encoding, so none can be chosen")
+    if (variables is None) == (task == "map"):
+        raise QueryError("variables go with the task map, which needs them")
+
+    if task == "learn":
+        from bayesat.exchange.structures import export_structure
+
+        if evidence or constraints is not None:
+            raise QueryError("learning takes no evidence and no constraints on states")
+        return export_structure(source, file, format, presolve, options)
+
+    from bayesat.exchange.inference import Query, export_query
+
+    if options:
+        raise QueryError(f"the task {task} has no option {next(iter(options))!r}")
+    model = load(source) if isinstance(source, str | os.PathLike) else source
+    if not isinstance(model, Model):
+        raise QueryError(f"the task {task} takes a model or its file, not {source!r}")
+    query = Query.of(model, task, evidence, variables, constraints, presolve)
+    return export_query(query, file, format, chosen)
+
+
+def _format_of(task: str, given: str | None, path: Path) -> str:
+    suffix = format_suffix(path)
+    format = given or ("cpsat" if suffix in _CPSAT_SUFFIXES else suffix[1:])
+    if format not in FORMATS[task]:
+        cause = f"{given!r} is no format" if given else f"the name {path.name!r} gives no format"
+        raise QueryError(f"{cause} of the task {task}; choose from {', '.join(FORMATS[task])}")
+    return format

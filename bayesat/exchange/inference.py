@@ -1,0 +1,212 @@
+"""Counts and explanations in each format.
+
+A query becomes one factor graph whose last tables hold the evidence and the constraints, so that
+every format states the same problem by itself.
+"""
+
+import dataclasses
+import tempfile
+from collections.abc import Iterable, Iterator, Set
+from itertools import chain, islice, pairwise
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from bayesat.arguments import budget_of
+from bayesat.encoders import cpsat, linear_text, proto_text
+from bayesat.encoders.costs import Rounded
+from bayesat.encoders.dimacs import Formula, counting_formula, maxsat_formula
+from bayesat.encoders.encodings import Encoding, StateCode
+from bayesat.engine import Variables
+from bayesat.exchange.key import Key, any_file, as_json, beside, comment_lines, write
+from bayesat.models.arrays import Ints, starts
+from bayesat.models.errors import QueryError
+from bayesat.models.evidence import likelihoods
+from bayesat.models.formats.text import format_suffix
+from bayesat.models.graph import FactorGraph
+from bayesat.models.model import Model, names_in
+from bayesat.routes.question import Condition, Conditions, Question
+
+_Formula = TypeVar("_Formula", bound=Formula)
+_Files = dict[Path, Iterable[str]]
+
+
+class Query(NamedTuple):
+    task: str
+    graph: FactorGraph
+    explained: list[tuple[str, int, list[str]]]
+    """The name, the number and the remaining states of each variable that an answer names."""
+    observed: Ints
+    """The cells of the graph that evidence fixes."""
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        task: str,
+        evidence: Condition | None,
+        variables: Variables | None,
+        constraints: Conditions | None,
+        presolve: bool,
+    ) -> "Query":
+        question = Question.of(model, evidence, constraints)
+        asked = _asked(question, task, variables)
+        model, findings = question.restricted[:2]
+        graph, weights = model.graph, likelihoods(model, findings)
+        cells = np.arange(len(weights))
+        if presolve:
+            from bayesat.encoders.simplify import simplify
+
+            # Impossible evidence leaves nothing to write, so the solver gets it whole.
+            if simple := simplify(graph, weights > 0, model.barren([*findings, *asked])):
+                graph, cells = simple.graph, simple.cells
+
+        labels = [state for states in model.states for state in states.names]
+        kept, first = [labels[cell] for cell in cells.tolist()], starts(graph.cardinality).tolist()
+        explained = [(model.names.names[v], v, kept[first[v] : first[v + 1]]) for v in asked]
+        seen = [model.first_cell[v] + s for v, s in findings.items() if isinstance(s, int)]
+        observed = np.flatnonzero(np.isin(cells, seen))
+        return cls(task, graph.with_unary(weights[cells]), explained, observed)
+
+    @property
+    def logs(self) -> FactorGraph:
+        with np.errstate(divide="ignore"):
+            return self.graph._replace(weights=np.log(self.graph.weights))
+
+    @property
+    def variables(self) -> list[int]:
+        return [variable for _, variable, _ in self.explained]
+
+    def key(self, format: str, largest: list[int], code: StateCode | None = None) -> Key:
+        key: Key = {"task": self.task, "format": format}
+        if code is not None:
+            rows = [[literal for literal in row if literal] for row in code.literals.tolist()]
+            key["literals"] = [rows[start:end] for start, end in pairwise(code.first_cell.tolist())]
+        key["explained"] = self.explained
+        if self.task != "count":
+            key |= {"largest": largest, "tables": self.graph._asdict()}
+        return key
+
+
+def export_query(query: Query, path: Path, format: str, encoding: Encoding) -> list[Path]:
+    if format in ("sdd", "nnf"):
+        return _export_circuit(query, path, format)
+    if format == "uai":
+        return write(_uai_files(query, path))
+    if format == "cpsat":
+        return write({path: _cpsat_lines(query)})
+    lines = _cnf_lines if format == "cnf" else _maxsat_lines
+    return write({path: lines(query, format, encoding)})
+
+
+def _asked(question: Question, task: str, variables: Variables | None) -> list[int]:
+    model = question.model
+    if variables is not None:
+        asked = list(dict.fromkeys(map(model.names.position, names_in(variables))))
+        return sorted(asked) if isinstance(variables, Set) else asked
+    if task == "count":
+        return []
+    named = len(model.variables)
+    if (~model.defined & (model.graph.cardinality > 1))[named:].any():
+        raise QueryError("this model's hidden variables must be summed out; export the task map")
+    return [v for v in range(named) if not isinstance(question.findings.get(v), int)]
+
+
+def _with_units(formula: _Formula, query: Query) -> _Formula:
+    """An observed state's literals as unit clauses, which not every encoding of a table gives."""
+    literals = formula.code.literals[query.observed].ravel()
+    units = np.column_stack([literals, 0 * literals])[literals != 0].ravel()
+    return dataclasses.replace(formula, literals=np.concatenate([formula.literals, units]))
+
+
+def _cnf_lines(query: Query, format: str, encoding: Encoding) -> Iterable[str]:
+    formula = _with_units(counting_formula(query.graph, encoding), query)
+    key = query.key(format, [1] * formula.boolean_count, formula.code)
+    lines = formula.lines(query.variables if query.task == "map" else None)
+    return chain(lines, comment_lines(key, "c"))
+
+
+def _maxsat_lines(query: Query, format: str, encoding: Encoding) -> Iterable[str]:
+    formula = _with_units(maxsat_formula(query.logs, encoding), query)
+    if format in ("wcnf", "wcnf-old"):
+        key = query.key(format, [1] * formula.boolean_count, formula.code)
+        return chain(comment_lines(key, "c"), formula.lines(old=format == "wcnf-old"))
+
+    largest = [1] * max(formula.boolean_count, 1)  # neither format can be without variables
+    key = query.key(format, largest, formula.code)
+    rows = map(linear_text.clause_row, formula.clauses())
+    prices = {-literal - 1: price for price, literal in formula.soft_clauses()}
+    if format == "opb":
+        lines = linear_text.opb_lines(len(largest), prices.items(), rows, formula.clause_count)
+        return chain(islice(lines, 1), comment_lines(key, "*"), lines)
+    costs = [prices.get(v, 0) / formula.rounded.scale for v in range(len(largest))]
+    return chain(comment_lines(key, "\\"), linear_text.lp_lines(largest, costs, rows))
+
+
+def _cpsat_lines(query: Query) -> Iterable[str]:
+    logs = query.logs
+    programme = cpsat.encode(logs, [Rounded.of(logs).costs])
+    costs = programme.objectives[0].tolist()
+    code = StateCode.of(logs.cardinality, Encoding())
+    # The model's first variable is a constant, so Boolean 1 is its second.
+    code = dataclasses.replace(code, literals=code.literals + np.sign(code.literals))
+    key = query.key("cpsat", [1] * len(costs), code)
+    text = proto_text.on_separate_lines(programme.text)
+    return chain(comment_lines(key, "#"), [text, "\n", proto_text.objective_line(costs)])
+
+
+def _uai_files(query: Query, path: Path) -> _Files:
+    """The `.evid` file is empty. Solvers look for one, and must not find that of another query."""
+    key = query.key("uai", (query.graph.cardinality - 1).tolist())
+    files: _Files = {path: _uai_lines(query.graph), beside(path, ".evid"): ["0\n"]}
+    if query.task == "map":
+        files[beside(path, ".query")] = [_counted(query.variables, " ")]
+    return files | {beside(path, ".key"): [as_json(key), "\n"]}
+
+
+def _uai_lines(graph: FactorGraph) -> Iterator[str]:
+    yield f"MARKOV\n{_counted(graph.cardinality.tolist())}{graph.factor_count}\n"
+    for factor in range(graph.factor_count):
+        yield _counted(graph.scope(factor).tolist(), " ")
+    for start, end in pairwise(graph.table_start.tolist()):
+        yield "\n" + _counted(graph.weights[start:end].tolist())
+
+
+def _counted(numbers: list[int] | list[float], gap: str = "\n") -> str:
+    return f"{len(numbers)}{gap}{' '.join(map(repr, numbers))}\n"
+
+
+def _export_circuit(query: Query, path: Path, format: str) -> list[Path]:
+    """These formats have no weights, so the key holds those of the CNF."""
+    from bayesat.encoders.cnf import WeightedCnf
+    from bayesat.encoders.elimination import elimination_tree
+    from bayesat.encoders.ordering import find_order
+    from bayesat.routes.single import circuit_for
+    from bayesat.solvers.circuit.nnf_file import write_nnf
+    from bayesat.solvers.circuit.sdd_file import write_sdd
+
+    graph, budget = query.graph, budget_of(None, None, None)
+    cnf = WeightedCnf.of(graph)
+    tree = elimination_tree(graph, find_order(graph, budget, repeatable=True))
+    circuit = circuit_for(graph, tree, "sdd", budget, merge=True)
+    key = query.key(format, [], StateCode.of(graph.cardinality, Encoding()))
+    key["weights"] = cnf.literal_weights(graph.weights, np.ones(graph.cardinality.sum()))[0]
+    with any_file(path), tempfile.TemporaryDirectory() as folder:
+        nodes, vtree = Path(folder, "nodes"), Path(folder, "vtree")
+        if format == "nnf":
+            write_nnf(circuit, cnf, nodes)
+            return write({path: _lines_of(nodes), beside(path, ".key"): [as_json(key), "\n"]})
+        write_sdd(circuit, cnf, nodes, vtree)
+        lines = chain(comment_lines(key, "c"), _lines_of(nodes))
+        return write({path: lines, _vtree_beside(path): _lines_of(vtree)})
+
+
+def _vtree_beside(path: Path) -> Path:
+    plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    return plain.with_suffix(".vtree") if format_suffix(path) == ".sdd" else beside(path, ".vtree")
+
+
+def _lines_of(path: Path) -> Iterator[str]:
+    with path.open(encoding="ascii") as file:
+        yield from file
