@@ -59,7 +59,7 @@ def run_command(
         except OSError as error:
             raise SolverError(f"{name} cannot be run: {error}") from None
         if code not in exit_codes:
-            raise SolverError(f"{name} {_ending(code)}{_last_words(errors)}")
+            raise SolverError(f"{name} {ending(code)}{last_words(errors)}")
         output.seek(0)
         return output.read()
 
@@ -152,13 +152,13 @@ def _resident_bytes(pid: int) -> int:
     return total
 
 
-def _ending(code: int) -> str:
+def ending(code: int) -> str:
     if code < 0:
         return f"was ended by signal {-code} ({signal.strsignal(-code)})"
     return f"exited with code {code}"
 
 
-def _last_words(errors: IO[bytes]) -> str:
+def last_words(errors: IO[bytes]) -> str:
     errors.seek(max(0, errors.seek(0, os.SEEK_END) - _QUOTED_BYTES))
     lines = errors.read().decode(errors="replace").strip().splitlines()
     return f": {lines[-1]}" if lines else ""

@@ -15,7 +15,7 @@ Structure: TypeAlias = Mapping[Any, Iterable[Any] | str] | BayesianNetwork
 
 def parents_of(structure: object, variables: Sequence[str]) -> dict[str, tuple[str, ...]]:
     """The parents of each of `variables`; none for one that the structure leaves out."""
-    names, parents = Labels(variables), dict[str, tuple[str, ...]].fromkeys(variables, ())
+    names, parents = Labels(variables), dict[str, tuple[str, ...]]((name, ()) for name in variables)
     for child, own in as_mapping(structure).items():
         named = [names.names[names.position(name)] for name in (child, *names_in(own))]
         parents[named[0]] = tuple(dict.fromkeys(named[1:]))

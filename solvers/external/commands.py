@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from bayesat.encoders.budget import Budget
 from bayesat.models.errors import LimitExceeded, QueryError, SolverError
-from bayesat.solvers.child import _ending, _last_words, run_function
+from bayesat.solvers.child import ending, last_words, run_function
 from bayesat.solvers.competition import EXIT_CODES
 
 _GRACE_SECONDS = 0.4  # for a solver's last words, and as long again to hand them over
@@ -110,5 +110,5 @@ def _supervise(name: str, words: Sequence[str], text: str, suffix: str, deadline
         return Output(output.read_text("utf-8", "replace"), None)
     if code not in EXIT_CODES:
         with errors.open("rb") as stream:
-            raise SolverError(f"{name} {_ending(code)}{_last_words(stream)}")
+            raise SolverError(f"{name} {ending(code)}{last_words(stream)}")
     return Output(output.read_text("utf-8", "replace"), code)
