@@ -1,5 +1,6 @@
 """Check what an external solver printed for an exported problem, and print the answer."""
 
+import math
 import sys
 from argparse import ArgumentParser, Namespace
 
@@ -23,7 +24,9 @@ def run(args: Namespace) -> None:
         output = sys.stdin.buffer.read() if args.answer == "-" else file.read_bytes()
     found = bayesat.decode(args.problem, output)
     if isinstance(found, Weight):
-        count = {"probability": float(found), "log_probability": found.log}
-        report(args, lambda: f"{found:.10g} (log {found.log:.6f})", lambda: count)
+        # As `bayesat probability` writes it: an underflow must not pass for a zero.
+        lost, text = found.log > -math.inf and found < sys.float_info.min, f"{found:.10g}"
+        count = {"value": None if lost else found, "log": found.log, "text": text}
+        report(args, lambda: f"count = {text}\nln count = {found.log:.10g}", lambda: count)
     else:
         report(args, lambda: str(found), found.to_dict)

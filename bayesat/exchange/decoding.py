@@ -54,7 +54,10 @@ def _decoded(key: Key, text: str, output: str) -> Explanation | Weight | Learned
     if key["task"] == "count":
         return Weight.from_log(log_count_in(output))
     is_partial = key["task"] == "map"  # only the maximised variables need values
-    answer = answer_in(output, key["format"], 0 if is_partial else len(key["largest"]))
+    free = dict.fromkeys(key.get("free", ()), 0)  # in no clause, so a solver may never see them
+    needed = len(key["largest"]) - len(free)
+    answer = answer_in(output, key["format"], None if is_partial or (free and needed) else needed)
+    answer = answer._replace(values=free | answer.values)
     if answer.status == "unknown":
         raise SolverError("the output holds no solution, and no proof that there is none")
     if answer.status == "unsatisfiable":
@@ -69,10 +72,10 @@ def _decoded(key: Key, text: str, output: str) -> Explanation | Weight | Learned
 
 def _check_ranges(values: dict[int, int], largest: list[int], is_partial: bool) -> None:
     if max(values, default=-1) >= len(largest) or (len(values) < len(largest) and not is_partial):
-        _misfit(f"it has {len(values)} values, and the file has {len(largest)} variables")
+        raise _misfit(f"it has {len(values)} values, and the file has {len(largest)} variables")
     for variable, value in values.items():
         if not 0 <= value <= largest[variable]:
-            _misfit(f"it gives {value} to a variable that runs from 0 to {largest[variable]}")
+            raise _misfit(f"it gives {value} to a variable that runs from 0 to {largest[variable]}")
 
 
 def _check_rows(values: dict[int, int], rows: Iterator[Row]) -> None:
@@ -126,12 +129,12 @@ def _state(key: Key, variable: int, values: dict[int, int]) -> int:
     """The first state whose literals all hold. In a UAI file, values are states."""
     if key["format"] == "uai":
         if variable not in values:
-            _misfit(f"it gives no state to variable {variable}")
+            raise _misfit(f"it gives no state to variable {variable}")
         return values[variable]
     for state, literals in enumerate(key["literals"][variable]):
         if all(values.get(abs(literal) - 1) == (literal > 0) for literal in literals):
             return state
-    _misfit(f"it gives no state to the model's variable {variable}")
+    raise _misfit(f"it gives no state to the model's variable {variable}")
 
 
 def _summed(graph: FactorGraph, logs: FactorGraph, explained: Ints, states: Ints) -> float:
@@ -162,8 +165,8 @@ def _graph(key: Key, answer: Answer) -> LearnedGraph:
     )
 
 
-def _misfit(cause: str) -> NoReturn:
-    raise SolverError(f"the solution does not fit the file: {cause}")
+def _misfit(cause: str) -> SolverError:
+    return SolverError(f"the solution does not fit the file: {cause}")
 
 
 def _no_total(exact: bool) -> NoReturn:

@@ -129,12 +129,13 @@ def _cnf_lines(query: Query, format: str, encoding: Encoding) -> Iterable[str]:
 
 def _maxsat_lines(query: Query, format: str, encoding: Encoding) -> Iterable[str]:
     formula = _with_units(maxsat_formula(query.logs, encoding), query)
+    largest = [1] * max(formula.boolean_count, 1)  # OPB and LP cannot be without variables
+    key = query.key(format, largest, formula.code)
+    uses = np.bincount(np.abs(formula.literals), minlength=len(largest) + 1)
+    key["free"] = np.flatnonzero(uses[1:] == 0)
     if format in ("wcnf", "wcnf-old"):
-        key = query.key(format, [1] * formula.boolean_count, formula.code)
         return chain(comment_lines(key, "c"), formula.lines(old=format == "wcnf-old"))
 
-    largest = [1] * max(formula.boolean_count, 1)  # neither format can be without variables
-    key = query.key(format, largest, formula.code)
     rows = map(linear_text.clause_row, formula.clauses())
     prices = {-literal - 1: price for price, literal in formula.soft_clauses()}
     if format == "opb":

@@ -25,8 +25,8 @@ class Answer(NamedTuple):
     """By variable, counting from 0."""
 
 
-def answer_in(output: str, format: str, booleans: int) -> Answer:
-    """`booleans` is how many a `v` line has to cover."""
+def answer_in(output: str, format: str, booleans: int | None) -> Answer:
+    """`booleans` is how many a `v` line has to cover, if that is known."""
     try:
         if _find(r"^Model status", output):
             return _highs(output)
@@ -40,7 +40,9 @@ def answer_in(output: str, format: str, booleans: int) -> Answer:
         raise SolverError(f"the solver's output cannot be read: {error}") from None
     status, _, model = parse_solution(output, booleans)
     model = model or []
-    if status == "optimal":  # all the values, so that the answer to a larger file is noticed
+    if (
+        status == "optimal" and booleans
+    ):  # all the values, so that the answer to a larger file is noticed
         model += (parse_solution(output).model or [])[booleans:]
     return Answer("external", status, {abs(literal) - 1: int(literal > 0) for literal in model})
 
