@@ -35,4 +35,4 @@ def rows_in(text: str) -> Iterator[Row]:
             signs = [-1 if literal < 0 else 1 for literal in literals]
             variables = [max(literal, ~literal) for literal in literals]
             row = Row(variables, signs, most - signs.count(-1), kind == "exactly_one")
-        yield row._replace(when=when and int(when))
+        yield row._replace(when=int(when) if when else None)

@@ -151,7 +151,7 @@ def _graph(key: Key, answer: Answer) -> LearnedGraph:
     scores = LocalScores(tuple(key["names"]), **arrays_in(key["families"], "scores"))
     choice = np.flatnonzero([answer.values[family] for family in range(len(scores.scores))])
     names, score = scores.names, scores.total(choice)
-    parents = (tuple(names[p] for p in scores.parents(family).tolist()) for family in choice)
+    parents = (tuple(names[p] for p in scores.parents(f).tolist()) for f in choice.tolist())
     is_optimal = answer.status == "optimal"
     return LearnedGraph(
         parents=dict(zip(names, parents, strict=True)),

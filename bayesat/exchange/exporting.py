@@ -53,7 +53,7 @@ def export(
     if task == "learn":
         from bayesat.exchange.structures import export_structure
 
-        if evidence or constraints is not None:
+        if evidence is not None or constraints is not None:
             raise QueryError("learning takes no evidence and no constraints on states")
         return export_structure(source, file, format, presolve, options)
 

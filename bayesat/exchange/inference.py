@@ -61,6 +61,8 @@ class Query(NamedTuple):
             # Impossible evidence leaves nothing to write, so the solver gets it whole.
             if simple := simplify(graph, weights > 0, model.barren([*findings, *asked])):
                 graph, cells = simple.graph, simple.cells
+        elif task == "count":  # whoever evaluates a circuit will want to set states by name
+            asked = list(range(len(model.variables)))
 
         labels = [state for states in model.states for state in states.names]
         kept, first = [labels[cell] for cell in cells.tolist()], starts(graph.cardinality).tolist()
