@@ -23,8 +23,7 @@ def pyagrum_network(network: BayesianNetwork) -> Any:
     for child, parents in network.parents.items():
         for parent in reversed(parents):  # its tables list the child first, and fastest
             bn.addArc(parent, child)
-        table = network.table(child).astype(float)
-        bn.cpt(child).fillWith((table / table.sum(axis=-1, keepdims=True)).ravel().tolist())
+        bn.cpt(child).fillWith(_table(network, child).ravel().tolist())
     return bn
 
 
@@ -61,7 +60,7 @@ def with_pgmpy(problem: Problem, threads: int) -> Callable[[], object]:
     bn.add_nodes_from(network.variables)
     for child, parents in network.parents.items():
         bn.add_edges_from((parent, child) for parent in parents)
-        table = network.table(child).astype(float)
+        table = _table(network, child)
         *sizes, size = table.shape
         bn.add_cpds(TabularCPD(child, size, table.reshape(-1, size).T, list(parents), sizes))
     evidence = _observed(network, problem)
@@ -98,6 +97,12 @@ def _network(problem: Problem) -> BayesianNetwork:
     if not isinstance(problem.model, BayesianNetwork):
         raise NotImplementedError("this contestant takes Bayesian networks only")
     return problem.model
+
+
+def _table(network: BayesianNetwork, child: str) -> Any:
+    """Rows in files sum to 1 only roughly."""
+    table = network.table(child).astype(float)
+    return table / table.sum(axis=-1, keepdims=True)
 
 
 def _observed(model: Model, problem: Problem) -> dict[str, Any]:

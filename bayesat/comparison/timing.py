@@ -87,7 +87,7 @@ def _work(module: str, job: str, inputs: tuple[object, ...], journal: Path) -> N
     values = {}
     for name, value in getattr(importlib.import_module(module), job)(*inputs):
         values[name] = value
-        _publish(journal, (values, peak_bytes()))
+        _publish(journal, (values, peak_bytes(children=True)))
         if name == DEADLINE:
             _publish(journal.with_name(DEADLINE), time.time() + value)
 
@@ -98,19 +98,19 @@ def _publish(path: Path, content: object) -> None:
     draft.replace(path)
 
 
-def peak_bytes() -> int:
-    """The most resident memory that this process, or one that it has waited for, has had."""
+def peak_bytes(*, children: bool = False) -> int:
+    """The most resident memory of this process, or of any of the `children` that it waited for."""
     if sys.platform == "win32":
         import psutil
 
         return int(psutil.Process().memory_info().peak_wset)
     import resource
 
-    children = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    theirs = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss if children else 0
     if sys.platform == "linux":  # where a process's own ru_maxrss starts from its parent's
         own = re.findall(rb"VmHWM:\s*(\d+)", Path("/proc/self/status").read_bytes())
-        return 1024 * max([children, *map(int, own)])
-    return max(children, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+        return 1024 * max([theirs, *map(int, own)])
+    return max(theirs, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 
 
 def timed(work: Callable[..., Result], *inputs: object) -> tuple[float, Result]:

@@ -1,7 +1,9 @@
 import importlib.util
+import json
 import math
 
 import pytest
+from distributed import LocalCluster
 
 import bayesat
 from bayesat import cli
@@ -35,6 +37,21 @@ def test_marginals_agree_with_other_tools(folder):
     result = bayesat.compare("m.uai", who, task="marginals", jobs=2)
     assert {run.status for run in result.runs} == {"solved"}
     assert not result.disagreements
+
+
+def test_runs_go_to_a_cluster(folder):
+    command = ["compare", "m.uai", "--task", "count", "--solvers", "enumerate", "-o", "runs.jsonl"]
+    with LocalCluster(
+        n_workers=1,
+        processes=False,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        protocol="tcp://",
+        host="127.0.0.1",
+    ) as cluster:
+        assert cli.run([*command, "--cluster", cluster.scheduler_address]) == 0
+        assert cluster.scheduler.n_tasks == 1
+    assert json.loads((folder / "runs.jsonl").read_text())["value"] == pytest.approx(math.log(0.48))
 
 
 def test_learning(folder):
