@@ -87,6 +87,10 @@ def parse_count(output: str, exit_code: int | None = None) -> Count:
     """The count in a model counter's output. It is zero only if the counter says so."""
     exact, estimates = _EXACT.findall(output), _ESTIMATE.findall(output)
     status = _status(output, exit_code)
+    if re.search(r"^s\s+UNKNOWN", output, re.MULTILINE):
+        raise SolverError("the counter says that it did not finish: `s UNKNOWN`")
+    if re.search(r"^c\s+s\s+type\s+p?mc\b", output, re.MULTILINE):
+        raise SolverError("the counter ignored the weights: `c s type mc`")
     found = []
     try:
         if exact:

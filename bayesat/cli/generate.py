@@ -160,6 +160,8 @@ def _inference(query: Count | Explain, file: str) -> Sequence[object]:
 
     model = query.model
     bayesat.save(model, file)
+    for suffix in (".evid", ".evid.json", ".query"):  # those of the model just replaced
+        Path(file + suffix).unlink(missing_ok=True)
     are_states = all(isinstance(finding, str) for finding in query.evidence.values())
     evidence = f"{file}.evid" if are_states else f"{file}.evid.json"
     bayesat.save_evidence(query.evidence, evidence, model)

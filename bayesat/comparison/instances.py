@@ -88,7 +88,10 @@ def _files(source: Path, suffixes: tuple[str, ...]) -> list[Path]:
 def _instance(path: Path, task: str) -> Instance:
     if not path.exists():
         raise FileError("no such file or folder", str(path))
-    evidence = None if task == "learn" else _beside(path, ".evid")
+    given = [file for suffix in (".evid", ".evid.json") if (file := _beside(path, suffix))]
+    if len(given) > 1:
+        raise FileError(f"both {given[0].name} and {given[1].name} lie beside it", str(path))
+    evidence = given[0] if given and task != "learn" else None
     query = _beside(path, ".query") if task == "map" else None
     if task == "map" and query is None:
         raise FileError("the task map needs a .query file beside each model", str(path))

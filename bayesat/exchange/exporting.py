@@ -48,7 +48,7 @@ def export(
     if chosen != Encoding() and (task == "learn" or format not in _ENCODED):
         raise QueryError(f"{task} as {format} has one encoding, so none can be chosen")
     if (variables is None) == (task == "map"):
-        raise QueryError("variables go with the task map, which needs them")
+        raise QueryError("variables (-v) go with the task map, which needs them")
 
     if task == "learn":
         from bayesat.exchange.structures import export_structure

@@ -16,7 +16,15 @@ from bayesat.solvers.enumerator import weighted_assignments
 from tests.bayesat.answers import each_counter, each_maximiser
 from tests.strategies import evidence_for, models
 
-EXAMPLES = {"sdd": 50, "search": 30, "maxsat": 100, "pysdd": 15, "auto": 10, "enumerate": 6}
+EXAMPLES = {
+    "sdd": 50,
+    "search": 30,
+    "maxsat": 60,
+    "cpsat": 20,
+    "pysdd": 15,
+    "auto": 10,
+    "enumerate": 6,
+}
 
 
 class Truth:

@@ -80,3 +80,9 @@ def test_counts_of_any_size(output, log10):
 def test_no_count_is_made_up(output):
     with pytest.raises(SolverError):
         parse_count(output)
+
+
+@pytest.mark.parametrize("line", ["s UNKNOWN", "c s type mc"])
+def test_an_unfinished_or_unweighted_count_is_no_answer(line):
+    with pytest.raises(SolverError, match=line):
+        parse_count(f"{line}\nc s exact arb int 0\n")
