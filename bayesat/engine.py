@@ -1,9 +1,10 @@
 """The engine: it checks a query, sends it down a route, and dresses the answer."""
 
+import copy
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator, KeysView, Mapping, Set
+from collections.abc import Iterable, Iterator, KeysView, Mapping, Sequence, Set
 from concurrent.futures import Executor
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, cast
@@ -12,6 +13,7 @@ import numpy as np
 
 from bayesat.arguments import Number, budget_of, fraction, interval, whole
 from bayesat.encoders.budget import Budget
+from bayesat.grounding import grounds
 from bayesat.models.errors import QueryError
 from bayesat.models.model import MAX_SCOPE, Model
 from bayesat.results import Explanation, JointTable, Marginals, Plan, Verdict, Weight
@@ -20,10 +22,12 @@ from bayesat.routes.choice import Choice, Solver
 from bayesat.routes.counter import Batch, Counter
 from bayesat.routes.joint import joint_table
 from bayesat.routes.question import Bounded, Condition, Conditions, Question
+from bayesat.routes.remote import RemoteCounter
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bayesat.models.relational.network import RelationalNetwork
     from bayesat.routes.explaining import Explainer
     from bayesat.solvers.bounds import Bounds
 
@@ -46,7 +50,7 @@ class Engine:
 
     def __init__(
         self,
-        model: Model,
+        model: "Model | RelationalNetwork",
         *,
         solver: Solver = "auto",
         encoding: str | None = None,
@@ -56,16 +60,17 @@ class Engine:
         memory_limit: float | None = None,
         executor: Executor | None = None,
     ) -> None:
-        if not isinstance(model, Model):
-            raise QueryError(f"an engine takes a model, such as bayesat.load(path), not {model!r}")
-        self._model, self._choice = model, Choice.of(solver, encoding, at_most_one)
+        self._relational = None if isinstance(model, Model) else _relational(model)
+        self._ground: tuple[object, Engine] | None = None  # the latest atoms, and their engine
+        self._model, self._choice = cast(Model, model), Choice.of(solver, encoding, at_most_one)
         self._own_counter: Counter | None = None
         self._limits = budget_of(threads, time_limit, memory_limit, executor)
 
     @property
-    def model(self) -> Model:
+    def model(self) -> "Model | RelationalNetwork":
         return self._model
 
+    @grounds()
     def marginals(
         self,
         evidence: Condition | None = None,
@@ -83,6 +88,7 @@ class Engine:
             raise question.impossible(budget)
         return Marginals(self._model, chosen, np.empty(0) if cells is None else cells)
 
+    @grounds()
     def probability(
         self, event: Condition, evidence: Condition | None = None, *, exact: bool = False
     ) -> Weight | Fraction:
@@ -94,6 +100,7 @@ class Engine:
             raise question.impossible(budget)
         return answer
 
+    @grounds()
     def probability_exceeds(
         self, event: Condition, threshold: Number, evidence: Condition | None = None
     ) -> Verdict:
@@ -101,6 +108,7 @@ class Engine:
         question, q = Question.of(self._model, evidence, event), fraction("threshold", threshold)
         return Verdict(conditional.exceeds(self._counter(question), question, q, self._budget()))
 
+    @grounds()
     def joint(
         self, variables: Variables, evidence: Condition | None = None, *, exact: bool = False
     ) -> JointTable:
@@ -115,6 +123,7 @@ class Engine:
             raise question.impossible(budget)
         return JointTable(self._model, chosen, entries)
 
+    @grounds()
     def partition(
         self, evidence: Condition | None = None, *, exact: bool = False
     ) -> Weight | Fraction:
@@ -126,6 +135,7 @@ class Engine:
         """The natural log of `partition`; -inf if the evidence is impossible."""
         return cast(Weight, self.partition(evidence)).log
 
+    @grounds()
     def log_partition_bounds(self, evidence: Condition | None = None) -> "Bounds":
         """Guaranteed `.lower` and `.upper` bounds, tightened up to the time limit, or for 5 s."""
         from bayesat.routes.bounding import bounds_for
@@ -133,6 +143,7 @@ class Engine:
         question = Question.of(self._model, evidence)
         return bounds_for(question.model, question.findings, self._budget())
 
+    @grounds(everything=True)
     def mpe(
         self,
         evidence: Condition | None = None,
@@ -147,6 +158,7 @@ class Engine:
         budget = self._budget()
         return self._explainer(None, evidence, constraints).best(budget, exact)
 
+    @grounds()
     def marginal_map(
         self,
         variables: Variables,
@@ -159,6 +171,7 @@ class Engine:
         budget = self._budget()
         return self._explainer(variables, evidence, constraints).best(budget, exact)
 
+    @grounds()
     def explanations(
         self,
         evidence: Condition | None = None,
@@ -178,6 +191,7 @@ class Engine:
         ranked = explainer.ranked(self._budget, exact, interval(between))
         return ranked if k is None else itertools.islice(ranked, whole("k", k, least=0))
 
+    @grounds()
     def kth_mpe(
         self,
         k: int,
@@ -193,6 +207,7 @@ class Engine:
         ranked = explainer.ranked(lambda: budget, exact, interval(between))
         return next(itertools.islice(ranked, whole("k", k, least=1) - 1, None), None)
 
+    @grounds()
     def mpe_exceeds(
         self,
         threshold: Number,
@@ -205,6 +220,7 @@ class Engine:
         budget, explainer = self._budget(), self._explainer(variables, evidence, constraints)
         return explainer.exceeds(fraction("threshold", threshold), budget)
 
+    @grounds()
     def predict_proba(
         self, frame: "pd.DataFrame", variables: Variables | None = None
     ) -> "pd.DataFrame":
@@ -225,6 +241,7 @@ class Engine:
         columns = pd.MultiIndex.from_tuples(labels, names=["variable", "state"])
         return pd.DataFrame(marginals.T, frame.index, columns, copy=False)
 
+    @grounds()
     def log_likelihood(self, frame: "pd.DataFrame") -> "pd.Series[float]":
         """ln Pr(row) for each row; -inf for an impossible one. Gaps are unobserved."""
         import pandas as pd
@@ -240,10 +257,12 @@ class Engine:
             raise Question.of(self._model, None).impossible(budget)
         return pd.Series(log_totals - log_normaliser, frame.index, name="log_likelihood")
 
+    @grounds(everything=True)
     def compile(self) -> None:
         """Compile for all evidence now. Otherwise that happens once enough queries pay for it."""
         self._counter().compile(self._budget())
 
+    @grounds(everything=True)
     def plan(self, evidence: Condition | None = None) -> Plan:
         """What `marginals(evidence)` would cost, without allocating its tables."""
         question = Question.of(self._model, evidence)
@@ -263,10 +282,26 @@ class Engine:
     def _any_counter(self, question: Question | None) -> Counter:
         """The engine keeps the counter of its own model. Constraints make another model."""
         if question and question.gates:
-            return self._choice.counter(question.model)
+            return self._new_counter(question.model)
         if self._own_counter is None:
-            self._own_counter = self._choice.counter(self._model)
+            self._own_counter = self._new_counter(self._model)
         return self._own_counter
+
+    def _new_counter(self, model: Model) -> Counter:
+        counter = self._choice.counter(model)
+        return RemoteCounter(counter) if model.remote or model.is_rounded else counter
+
+    def _on_ground(self, names: Sequence[object] | None) -> "Engine":
+        """An engine like this one, on the ground network of some atoms, or of all."""
+        assert self._relational is not None
+        atoms = None if names is None else frozenset(map(self._relational.atom, names))
+        ground = self._ground
+        if ground is None or ground[0] != atoms:
+            engine = copy.copy(self)
+            engine._model = self._relational.ground(names, self._budget().check_time)
+            engine._relational = engine._ground = None
+            ground = self._ground = atoms, engine
+        return ground[1]
 
     def _total(self, question: Question, exact: bool) -> Weight | Fraction:
         counter, budget = self._any_counter(question), self._budget()
@@ -296,3 +331,11 @@ class Engine:
         if isinstance(variables, Set) and not isinstance(variables, KeysView):
             positions.sort()  # a set's order differs from run to run
         return {names.names[position]: position for position in positions}
+
+
+def _relational(model: object) -> "RelationalNetwork":
+    from bayesat.models.relational.network import RelationalNetwork
+
+    if not isinstance(model, RelationalNetwork):
+        raise QueryError(f"an engine takes a model, such as bayesat.load(path), not {model!r}")
+    return model

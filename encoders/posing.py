@@ -23,6 +23,7 @@ def pose(
     Every positive entry is simplified as a symbol of its own: two entries that are equal as doubles
     may differ as fractions, and that decides a rank.
     """
+    model.require_true_tables("an explanation")
     graph, weights = model.graph, likelihoods(model, findings)
     symbols = np.where(graph.weights > 0, graph.with_free_parameters().weights, 0)
     barren = model.barren([*findings, *explained])

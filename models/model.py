@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from types import MappingProxyType
@@ -13,7 +14,7 @@ import numpy as np
 
 from bayesat.models.arrays import Flags, Ints, Numbers, starts
 from bayesat.models.entries import SMALLEST, as_entries, as_fraction, as_fractions
-from bayesat.models.errors import ModelError, UnknownName
+from bayesat.models.errors import LimitExceeded, ModelError, UnknownName
 from bayesat.models.graph import ExactGraph, FactorGraph
 from bayesat.models.labels import Labels
 
@@ -48,6 +49,11 @@ class Model:
     """
 
     _kind: ClassVar[str]
+
+    remote: Mapping[int, Sequence[Fraction | Decimal]] = MappingProxyType({})
+    """Hidden roots whose tables are uniform, with the weights that no table could hold."""
+    is_rounded = False
+    """Whether a closed form was too long to write in fractions."""
 
     def __init__(
         self, states: Mapping[str, Labels], factors: Iterable[Factor], name: str, hidden: int = 0
@@ -101,6 +107,12 @@ class Model:
         return self._exact_entry(
             self.factors[factor].table, position - self.graph.table_start[factor]
         )
+
+    def require_true_tables(self, purpose: str) -> None:
+        if self.remote or self.is_rounded:
+            raise LimitExceeded(
+                f"{purpose} needs tables, and on this domain no table holds the numbers"
+            )
 
     def cells(self, variables: Iterable[int]) -> Ints:
         first = self.first_cell

@@ -40,17 +40,20 @@ class BayesianNetwork(Model):
 
     Nodes may come in any order, which becomes the order of `variables` and of `factors`.
     A table's last axis is its child. Each entry means itself divided by the sum of its row.
+    `hidden` nodes are always summed out, and show in no result.
     """
 
     _kind = "BayesianNetwork"
 
-    def __init__(self, nodes: Iterable[Node], name: str = "") -> None:
-        nodes = tuple(nodes)
+    def __init__(self, nodes: Iterable[Node], name: str = "", hidden: Iterable[Node] = ()) -> None:
+        hidden = tuple(hidden)
+        nodes = (*nodes, *hidden)
         if not all(isinstance(node, Node) for node in nodes):
             raise ModelError("a network takes a list of Nodes")
         names = Labels(node.name for node in nodes)
         states = {n: states_of(n, node.states) for n, node in zip(names.names, nodes, strict=True)}
-        super().__init__(states, [self._factor_of(node, names, states) for node in nodes], name)
+        factors = [self._factor_of(node, names, states) for node in nodes]
+        super().__init__(states, factors, name, len(hidden))
         self._parents = {factor.scope[-1]: factor.scope[:-1] for factor in self.factors}
         self._parent_numbers = [
             [names.positions[parent] for parent in parents] for parents in self._parents.values()
@@ -119,7 +122,7 @@ class BayesianNetwork(Model):
         *parents, child = scope
         place = ""
         if entry is not None and parents:
-            place = f", row {self._assignment(parents, entry // len(self.variables[child]))}"
+            place = f", row {self._assignment(parents, entry // len((self._variables | self._hidden)[child]))}"
         return ModelError(f"the table of {child!r}{place}: {cause}", child)
 
     def _factor_of(self, node: Node, names: Labels, states: Mapping[str, Labels]) -> Factor:

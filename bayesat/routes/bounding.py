@@ -17,6 +17,8 @@ _CONSOLATION_SECONDS = 0.4  # so that an error still comes within a second of th
 
 
 def bounds_for(model: Model, findings: Findings, budget: Budget) -> Bounds:
+    if model.remote:
+        return Bounds(-math.inf, math.inf)
     weights = likelihoods(model, findings)
     simple = simplify(model.graph, weights > 0, model.barren(findings))
     if simple is None:

@@ -4,13 +4,17 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast, overload
 
 from bayesat.models.errors import FileError, QueryError
 from bayesat.models.evidence import Evidence, describe, resolve
 from bayesat.models.formats import bif, dimacs, json_evidence, uai
 from bayesat.models.formats.text import FormatError, format_suffix, read_text, write_text
 from bayesat.models.model import Model, names_in
+
+if TYPE_CHECKING:
+    from bayesat.models.relational.domain import Domain
+    from bayesat.models.relational.network import RelationalNetwork
 
 FilePath: TypeAlias = str | os.PathLike[str]
 _Format = TypeVar("_Format")
@@ -29,16 +33,44 @@ _EVIDENCE_FORMATS = {
 _QUERY_FORMATS = {".query": (uai.read_query, uai.write_query)}
 
 
-def load(path: FilePath) -> Model:
-    """The network or field in a `.bif`, `.uai`, `.cnf` or `.wcnf` file."""
-    with opened(path, "a model", _MODEL_READERS) as (file, read):
+@overload
+def load(path: FilePath) -> Model: ...
+@overload
+def load(path: FilePath, domain: "FilePath | int | Domain") -> "RelationalNetwork": ...
+def load(
+    path: FilePath, domain: "FilePath | int | Domain | None" = None
+) -> "Model | RelationalNetwork":
+    """The model in a `.bif`, `.uai`, `.cnf` or `.wcnf` file, or in a `.rbn` file on a domain.
+
+    The domain is a `.rdef` file, a number of objects, or a `Domain`.
+    """
+    with opened(path, "a model", {**_MODEL_READERS, ".rbn": None}) as (file, read):
+        if read is None and domain is None:
+            raise FormatError("a relational network needs a domain: a .rdef file or a size")
+        if read is None:
+            return _relational(read_text(file), domain)
+        if domain is not None:
+            raise FormatError("only a relational network (.rbn) takes a domain")
         return read(read_text(file))
+
+
+def _relational(text: str, domain: object) -> "RelationalNetwork":
+    from bayesat.models.formats import primula
+    from bayesat.models.relational.domain import Domain
+
+    if isinstance(domain, str | os.PathLike):
+        with opened(domain, "a domain", {".rdef": primula.read_domain}) as (file, read):
+            domain = read(read_text(file))
+    return primula.read_network(
+        text, domain if isinstance(domain, Domain) else Domain(cast(int, domain))
+    )
 
 
 def save(model: Model, path: FilePath) -> None:
     """Write a model so that `load` returns an equal one."""
     if not isinstance(model, Model):
         raise QueryError(f"save takes a model and then a path, not a {type(model).__name__} first")
+    model.require_true_tables("a file")
     with opened(path, "a model", MODEL_FORMATS) as (file, (_, write)):
         write_text(file, write(model))
 

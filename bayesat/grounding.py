@@ -1,0 +1,64 @@
+"""An engine on a relational network grounds the atoms that a call names, and asks those."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from bayesat.models.constraints import Constraint, Is
+from bayesat.models.constraints.expressions import bottom_up
+
+if TYPE_CHECKING:
+    from bayesat.engine import Engine
+
+Query = TypeVar("Query", bound=Callable[..., Any])
+
+_CONDITIONS = ("evidence", "event", "constraints")
+
+
+def grounds(everything: bool = False) -> Callable[[Query], Query]:
+    """`everything` marks a query that concerns all atoms, as one does whose `variables` are None."""
+
+    def decorate(query: Query) -> Query:
+        signature = inspect.signature(query)
+
+        @functools.wraps(query)
+        def ask(engine: "Engine", *arguments: Any, **keywords: Any) -> Any:
+            if engine._relational is None:
+                return query(engine, *arguments, **keywords)
+            call = signature.bind(engine, *arguments, **keywords)
+            call.apply_defaults()
+            given = call.arguments
+            given |= {
+                key: list(value) for key, value in given.items() if isinstance(value, Iterator)
+            }
+            atoms = None
+            if not everything and given.get("variables", ()) is not None:
+                chosen = given.get("variables", ())
+                atoms = (
+                    [chosen]
+                    if isinstance(chosen, str) or not isinstance(chosen, Iterable)
+                    else [*chosen]
+                )
+                atoms += [*getattr(given.get("frame"), "columns", ())]
+                atoms += [atom for key in _CONDITIONS for atom in named_in(given.get(key))]
+            given["self"] = engine._on_ground(atoms)
+            return query(*call.args, **call.kwargs)
+
+        return cast(Query, ask)
+
+    return decorate
+
+
+def named_in(conditions: object) -> list[object]:
+    """The variables that evidence, a constraint, or a list of constraints mentions."""
+    if hasattr(conditions, "keys"):
+        return list(conditions.keys())
+    roots = conditions if isinstance(conditions, list | tuple) else [conditions]
+    return [
+        node.variable
+        for root in roots
+        if isinstance(root, Constraint)
+        for node in bottom_up(root, lambda node: node.operands())
+        if isinstance(node, Is)
+    ]

@@ -1,0 +1,1 @@
+"""Relational Bayesian networks (Jaeger 1997): one formula for each relation, for any domain."""
