@@ -17,7 +17,7 @@ _CONDITIONS = ("evidence", "event", "constraints")
 
 
 def grounds(everything: bool = False) -> Callable[[Query], Query]:
-    """`everything` marks a query that concerns all atoms, as one does whose `variables` are None."""
+    """`everything` marks a query about all atoms, as one is whose `variables` are None."""
 
     def decorate(query: Query) -> Query:
         signature = inspect.signature(query)

@@ -122,7 +122,8 @@ class BayesianNetwork(Model):
         *parents, child = scope
         place = ""
         if entry is not None and parents:
-            place = f", row {self._assignment(parents, entry // len((self._variables | self._hidden)[child]))}"
+            states = (self._variables | self._hidden)[child]
+            place = f", row {self._assignment(parents, entry // len(states))}"
         return ModelError(f"the table of {child!r}{place}: {cause}", child)
 
     def _factor_of(self, node: Node, names: Labels, states: Mapping[str, Labels]) -> Factor:

@@ -59,7 +59,7 @@ class RemoteCounter(Counter):
         total, weighted = Fraction(), np.zeros(self.model.first_cell[-1], object)
         for fixed, weights in self._each_case(findings):
             count, posterior = self._inner.count_exactly(fixed, wanted, budget)
-            count *= self._cases * math.prod(map(Fraction, weights))
+            count *= self._cases * math.prod(Fraction(weight) for weight in weights)
             total += count
             if posterior is not None:
                 weighted = weighted + count * posterior

@@ -84,7 +84,7 @@ def read_network(text: str, domain: Domain) -> RelationalNetwork:
             )
             raise FormatError(cause, line_at(text, found.start()))
     try:
-        statements = _parser().parse(text).children
+        statements: list[Any] = _parser().parse(text).children
     except UnexpectedInput as error:
         word = getattr(error, "token", None) or getattr(error, "char", None)
         if not word:

@@ -31,7 +31,7 @@ def guards_of(combination: Combination, domain: Domain) -> list[Guard]:
 def joined(
     guards: Sequence[Guard], over: Sequence[str], outer: Binding, domain: Domain
 ) -> Iterator[dict[str, str]]:
-    """The extensions of `outer` that satisfy the guards. Variables that no guard fixes stay unbound."""
+    """The extensions of `outer` that satisfy the guards. Other variables stay unbound."""
     pending = [({v: o for v, o in outer.items() if v not in over}, list(guards))]
     while pending:
         binding, rest = pending.pop()

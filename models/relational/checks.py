@@ -75,8 +75,8 @@ def _fault(formula: Formula, definitions: Mapping[str, Definition], domain: Doma
     if isinstance(formula, Constant) and not 0 <= formula.value <= 1:
         return f"{formula.value} lies outside [0, 1]"
     if isinstance(formula, Sum):
-        for pick in (min, max):
-            reach = formula.constant + sum(pick(weight, 0) for weight, _ in formula.terms)
+        for sign in (-1, 1):
+            reach = formula.constant + sum(w for w, _ in formula.terms if sign * w > 0)
             if not 0 <= reach <= 1:
                 return f"a sum can reach {reach}, outside [0, 1]"
     if isinstance(formula, Combination):

@@ -14,7 +14,7 @@ _RESERVED = frozenset("(),")
 
 
 class Domain:
-    """Named objects, or a number of them called "1", "2", ...; and the true atoms of known relations.
+    """Named objects, or a number of them called "1", "2", ...; and the facts about them.
 
     Each known relation has its facts as tuples of objects, as lone objects, or as the rows of a
     DataFrame. With no `objects`, they are those that the facts name.

@@ -171,7 +171,7 @@ class Grounder:
     def _mixture(
         self, constant: Fraction, terms: Sequence[tuple[Fraction, Chance]], linear: bool
     ) -> Chance:
-        """By a running weighted mean of the terms or their complements, which is always a chance."""
+        """By a running weighted mean of the terms or their complements: always a chance."""
         mean, total = Chance.of(Fraction()), Fraction()
         for weight, term in terms:
             if weight:
@@ -179,7 +179,7 @@ class Grounder:
                 mean = self.builder.apply(
                     functools.partial(_mixed, weight / total), [mean, term], linear
                 )
-        least = constant + sum(min(weight, 0) for weight, _ in terms)
+        least = constant + sum(weight for weight, _ in terms if weight < 0)
         return self.builder.apply(lambda value: least + total * value, [mean], linear)
 
     def _combined(self, formula: Combination, inputs: Sequence[Input], linear: bool) -> Chance:
