@@ -16,6 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "model", metavar="SOURCE", help="a model or an example; to learn, data or local scores"
     )
+    options.add_domain(parser)
     parser.add_argument("--task", choices=FORMATS, required=True)
     formats = "; ".join(f"{task}: {', '.join(own)}" for task, own in FORMATS.items())
     parser.add_argument("--format", help=f"by default the suffix of FILE ({formats})")
@@ -49,13 +50,16 @@ def run(args: Namespace) -> None:
 def _learning(args: Namespace) -> tuple[object, dict[str, Any]]:
     if args.evidence or args.evidence_file or args.constraint or args.variables or args.query_file:
         raise QueryError("the task learn takes no evidence, constraints or variables")
+    if args.domain is not None:
+        raise QueryError("the task learn takes no domain")
     return args.model, data.reading_of(args)
 
 
 def _inference(args: Namespace) -> tuple[object, dict[str, Any]]:
     if args.no_header or args.missing or args.bins or args.categorical:
         raise QueryError("the options for reading data go with the task learn")
-    model = options.model_of(args)
+    names_some = args.evidence or args.evidence_file or args.constraint or args.variables
+    model = options.model_of(args, everything=args.task == "mpe" or not names_some)
     return model, {
         "evidence": options.evidence_of(args, model),
         "variables": options.variables_of(args, model),

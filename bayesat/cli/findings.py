@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from bayesat.models.model import Model
 
 _LOGIC = re.compile(r"""[\[(&|~"']|!=|\b(and|or|not|implies)(\s|$)""", re.IGNORECASE)
+_QUOTED_OR_ATOM = re.compile(r""""[^"]*"|'[^']*'|(?<![\w-])(\w[\w-]*\([^()="']*\))(?=\s*!?=)""")
+_COMMA_BETWEEN_ATOMS = re.compile(r",(?![^()]*\))")
 
 
 def parse_findings(model: Model, texts: Iterable[str]) -> dict[str, object]:
@@ -44,8 +46,26 @@ def parse_event(model: Model, texts: Iterable[str]) -> dict[str, object] | Const
         except QueryError:
             if not _LOGIC.search(text):
                 raise
-            constraints.append(bayesat.parse_constraint(text, model))
+            constraints.append(parse_condition(model, text))
     return functools.reduce(operator.and_, constraints, parse_findings(model, plain))
+
+
+def parse_condition(model: Model, text: str) -> Constraint:
+    """A constraint, in which an atom such as `r(a,b)` needs no quotes."""
+    quoted = _QUOTED_OR_ATOM.sub(lambda found: f'"{found[1]}"' if found[1] else found[0], text)
+    return bayesat.parse_constraint(quoted, model)
+
+
+def parse_names(model: Model, text: str) -> list[str]:
+    """The variables that `text` lists. The commas within an atom's brackets part nothing."""
+    names = model.names
+    try:
+        return parse_labels(names, text)
+    except QueryError:
+        if "(" not in text:
+            raise
+    positions = [names.position(item) for item in _COMMA_BETWEEN_ATOMS.split(text)]
+    return [names.names[position] for position in positions]
 
 
 def parse_labels(labels: Labels, text: str) -> list[str]:

@@ -1,4 +1,7 @@
-"""Print a model's size, and the width, route and cost of its marginals, without computing them."""
+"""Print a model's size, and the width, route and cost of its marginals, without computing them.
+
+For a relational network, print what its formulas say about its cost, without grounding it.
+"""
 
 import dataclasses
 from argparse import ArgumentParser, Namespace
@@ -18,6 +21,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from bayesat.results import table
 
+    if args.domain is not None:
+        _report_profile(args)
+        return
     model = options.model_of(args)
     evidence = options.evidence_of(args, model)
     with options.engine_of(args, model) as engine:
@@ -35,3 +41,16 @@ def run(args: Namespace) -> None:
     rows = [(key.replace("_", " "), str(value)) for key, value in size.items()]
     data = {"model": size, "plan": dataclasses.asdict(plan)}
     report(args, lambda: f"{table(rows[0], rows[1:])}\n\n{plan}", lambda: data)
+
+
+def _report_profile(args: Namespace) -> None:
+    from bayesat.models.relational.inspection import profile
+
+    options.refuse(args, "--domain", "--evidence", "--evidence-file")
+    facts = {
+        "kind": "relational Bayesian network",
+        **profile(options.relational_of(args))._asdict(),
+    }
+    shown = facts | {"is_plate_model": "yes" if facts["is_plate_model"] else "no"}
+    lines = (f"{k.removeprefix('is_').replace('_', ' '):<17}{v}" for k, v in shown.items())
+    report(args, lambda: "\n".join(lines), lambda: {"model": facts})

@@ -14,7 +14,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    model = options.model_of(args)
+    model = options.model_of(args, everything=args.uai)
     variables = options.variables_of(args, model)
     if variables is None:
         raise QueryError("map needs variables: name them with -v or --query-file, or use mpe")

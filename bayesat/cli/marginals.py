@@ -20,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     options.refuse(args, "--uai", "--joint", "--variables", "--query-file")
-    model = options.model_of(args)
+    model = options.model_of(args, everything=not args.variables)
     evidence, variables = options.condition_of(args, model), options.variables_of(args, model)
     if args.joint and not variables:
         raise QueryError("--joint needs variables: name them with -v or --query-file")

@@ -14,13 +14,14 @@ from typing import TYPE_CHECKING
 
 import bayesat
 from bayesat.cli.cluster import cluster_at
-from bayesat.cli.findings import parse_findings, parse_labels
+from bayesat.cli.findings import parse_condition, parse_event, parse_findings, parse_names
 from bayesat.models.errors import FileError, QueryError
 from bayesat.routes import SOLVERS
 
 if TYPE_CHECKING:
     from bayesat.models.constraints import Constraint
     from bayesat.models.model import Model
+    from bayesat.models.relational.network import RelationalNetwork
     from bayesat.routes.choice import Solver
 
 LIMITS = "threads", "time_limit", "memory_limit"
@@ -30,9 +31,54 @@ def add_model(parser: ArgumentParser) -> None:
     parser.add_argument(
         "model", metavar="MODEL", help="a model file, or a built-in example such as asia"
     )
+    add_domain(parser)
 
 
-def model_of(args: Namespace) -> Model:
+def add_domain(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--domain",
+        metavar="FILE|SIZE",
+        type=lambda text: int(text) if re.fullmatch(r"\s*-?\d+\s*", text) else text,
+        help="for a relational network (.rbn): a .rdef file, or a number of objects",
+    )
+
+
+def model_of(args: Namespace, everything: bool = True) -> Model:
+    """Of a relational network, the ground network: whole, or of the atoms that `args` name."""
+    if getattr(args, "domain", None) is None:
+        return _plain_model(args)
+    from bayesat.arguments import budget_of
+
+    network, budget = relational_of(args), budget_of(None, getattr(args, "time_limit", None), None)
+    return network.ground(None if everything else _atoms_in(args, network), budget.check_time)
+
+
+def relational_of(args: Namespace) -> RelationalNetwork:
+    if not Path(args.model).suffix:
+        raise FileError("only a relational network (.rbn) takes a domain", args.model)
+    return bayesat.load(args.model, args.domain)
+
+
+def _atoms_in(args: Namespace, network: RelationalNetwork) -> Sequence[str] | None:
+    """None stands for all: UAI's files go by number, which is that in the whole grounding."""
+    from bayesat.cli.atoms import Vocabulary
+    from bayesat.models.formats.text import format_suffix
+
+    if (
+        getattr(args, "query_file", None)
+        or format_suffix(Path(args.evidence_file or "")) == ".evid"
+    ):
+        return None
+    vocabulary = Vocabulary(network)
+    if "variables" in args:
+        variables_of(args, vocabulary)
+    parse_event(vocabulary, getattr(args, "event", ()))
+    evidence_of(args, vocabulary)
+    constraint_of(args, vocabulary)
+    return vocabulary.names.names
+
+
+def _plain_model(args: Namespace) -> Model:
     from bayesat.models.examples import EXAMPLES
 
     path = Path(args.model)
@@ -79,7 +125,7 @@ def add_constraints(parser: ArgumentParser, role: str) -> None:
 
 
 def constraint_of(args: Namespace, model: Model) -> Constraint | None:
-    parts = [bayesat.parse_constraint(text, model) for text in args.constraint]
+    parts = [parse_condition(model, text) for text in args.constraint]
     return functools.reduce(operator.and_, parts) if parts else None
 
 
@@ -106,7 +152,7 @@ def variables_of(args: Namespace, model: Model) -> list[str] | None:
     if args.query_file is None and not args.variables:
         return None
     filed = [] if args.query_file is None else bayesat.load_query(args.query_file, model)
-    typed = [name for text in args.variables for name in parse_labels(model.names, text)]
+    typed = [name for text in args.variables for name in parse_names(model, text)]
     return list(dict.fromkeys([*filed, *typed]))
 
 

@@ -46,7 +46,7 @@ def run(args: Namespace) -> None:
         raise QueryError("--exceeds needs an event, as in: probability asia lung=yes --exceeds 0.1")
     if args.uai and (args.event or args.bounds):
         raise QueryError("--uai is for the evidence alone, and takes no event and no --bounds")
-    model = options.model_of(args)
+    model = options.model_of(args, everything=False)
     event, evidence = parse_event(model, args.event), options.condition_of(args, model)
     label = "Pr(e)" if isinstance(model, bayesat.BayesianNetwork) else "Z(e)"
     if args.bounds:

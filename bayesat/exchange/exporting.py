@@ -1,6 +1,7 @@
 """Write a task in the format of an external solver."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,11 @@ from bayesat.encoders.encodings import Encoding
 from bayesat.engine import Variables
 from bayesat.exchange import FORMATS
 from bayesat.exchange.key import any_file
+from bayesat.grounding import named_in
 from bayesat.models.errors import QueryError
 from bayesat.models.formats import FilePath, load
 from bayesat.models.formats.text import format_suffix
-from bayesat.models.model import Model
+from bayesat.models.model import Model, names_in
 from bayesat.routes.question import Condition, Conditions
 
 _ENCODED = ("cnf", "wcnf", "wcnf-old", "opb", "lp")
@@ -37,6 +39,8 @@ def export(
     The `task` is "count", "mpe" or "map" (of `variables`) for a model or its file, and "learn" for
     whatever `learn` takes, with its `options`. The suffix of `path` gives the default `format`.
     The problem is whole unless `presolve` is set. `decode` reads the solver's answer.
+
+    A relational network is ground as far as the query needs; wholly, if that names no atom.
     """
     chosen = Encoding(encoding, at_most_one)
     if task not in FORMATS:
@@ -63,9 +67,21 @@ def export(
         raise QueryError(f"the task {task} has no option {next(iter(options))!r}")
     model = load(source) if isinstance(source, str | os.PathLike) else source
     if not isinstance(model, Model):
-        raise QueryError(f"the task {task} takes a model or its file, not {source!r}")
+        from bayesat.models.relational.network import RelationalNetwork
+
+        if not isinstance(model, RelationalNetwork):
+            raise QueryError(f"the task {task} takes a model or its file, not {source!r}")
+        evidence, variables, constraints = map(_reusable, (evidence, variables, constraints))
+        asked = () if variables is None else names_in(variables)
+        atoms = [*asked, *named_in(evidence), *named_in(constraints)]
+        model = model.ground(atoms if atoms and task != "mpe" else None)
+    model.require_true_tables("an export")
     query = Query.of(model, task, evidence, variables, constraints, presolve)
     return export_query(query, file, format, chosen)
+
+
+def _reusable(argument: Any) -> Any:
+    return list(argument) if isinstance(argument, Iterator) else argument
 
 
 def _format_of(task: str, given: str | None, path: Path) -> str:

@@ -21,7 +21,6 @@ from bayesat.encoders.encodings import Encoding, StateCode
 from bayesat.engine import Variables
 from bayesat.exchange.key import Key, any_file, as_json, beside, comment_lines, write
 from bayesat.models.arrays import Ints, starts
-from bayesat.models.errors import QueryError
 from bayesat.models.evidence import likelihoods
 from bayesat.models.formats.text import format_suffix
 from bayesat.models.graph import FactorGraph
@@ -68,8 +67,14 @@ class Query(NamedTuple):
         kept, first = [labels[cell] for cell in cells.tolist()], starts(graph.cardinality).tolist()
         explained = [(model.names.names[v], v, kept[first[v] : first[v + 1]]) for v in asked]
         seen = [model.first_cell[v] + s for v, s in findings.items() if isinstance(s, int)]
-        observed = np.flatnonzero(np.isin(cells, seen))
-        return cls(task, graph.with_unary(weights[cells]), explained, observed)
+        graph, named = graph.with_unary(weights[cells]), len(model.variables)
+        summed = ~model.defined & (graph.cardinality > 1)
+        summed[:named] = False
+        if task == "mpe" and summed.any():
+            from bayesat.exchange.hidden import summed_out
+
+            graph, cells = summed_out(graph, named, summed), cells[: first[named]]
+        return cls(task, graph, explained, np.flatnonzero(np.isin(cells, seen)))
 
     @property
     def logs(self) -> FactorGraph:
@@ -110,8 +115,6 @@ def _asked(question: Question, task: str, variables: Variables | None) -> list[i
     if task == "count":
         return []
     named = len(model.variables)
-    if (~model.defined & (model.graph.cardinality > 1))[named:].any():
-        raise QueryError("this model's hidden variables must be summed out; export the task map")
     return [v for v in range(named) if not isinstance(question.findings.get(v), int)]
 
 

@@ -57,6 +57,8 @@ def read(text: str) -> BayesianNetwork:
 def write(model: Model) -> str:
     if not isinstance(model, BayesianNetwork):
         raise FormatError("BIF holds only Bayesian networks; save a Markov random field as .uai")
+    if model.hidden:
+        raise FormatError("BIF cannot mark hidden nodes; save this network as UAI (.uai)")
     if not model.variables:
         raise FormatError("BIF needs at least one variable")
     title = f'"{_UNNAMED}"' if model.name == _UNNAMED else _spelt(model.name or _UNNAMED)

@@ -51,10 +51,11 @@ def read(text: str) -> Model:
         Factor([names[variable] for variable in scope], table)
         for scope, table in zip(scopes, tables, strict=True)
     ]
-    hidden = {name: variables.pop(name) for name in names[len(names) - note.hidden(len(names)) :]}
-    if kind == "BAYES" and not hidden and (nodes := _as_nodes(variables, factors)) is not None:
+    named = len(names) - note.hidden(len(names))
+    if kind == "BAYES" and (nodes := _as_nodes(variables, factors)) is not None:
         with contextlib.suppress(ModelError):  # tables that form a cycle still make a field
-            return BayesianNetwork(nodes, note.name)
+            return BayesianNetwork(nodes[:named], note.name, nodes[named:])
+    hidden = {name: variables.pop(name) for name in names[named:]}
     return MarkovRandomField(variables, factors, note.name, hidden=hidden)
 
 
