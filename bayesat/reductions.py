@@ -6,6 +6,7 @@ import bayesat
 from bayesat.models.generators import grid, noisy_or, random_network, random_query
 from bayesat.models.reductions.formulas import Formula
 from bayesat.models.reductions.graphs import Graph
+from bayesat.models.reductions.quantified import QuantifiedFormula, pi_k_sat, qbf
 from bayesat.models.reductions.records import (
     Assignment,
     Count,
@@ -44,6 +45,7 @@ __all__ = [
     "Graph",
     "Improve",
     "Learn",
+    "QuantifiedFormula",
     "Reduction",
     "answer",
     "clique_by_branching",
@@ -59,6 +61,8 @@ __all__ = [
     "majority_test",
     "majsat",
     "noisy_or",
+    "pi_k_sat",
+    "qbf",
     "random_network",
     "random_query",
     "remove_condition",

@@ -35,6 +35,8 @@ KINDS = {
     "lex-sat": ("lex_sat", "a FORMULA's largest model"),
     "kth-num-sat": ("kth_num_sat", "the -k th largest --explained prefix with --completions"),
     "lex-num-sat": ("lex_num_sat", "the largest --explained prefix with --completions"),
+    "qbf": ("qbf", "count a QDIMACS formula's models, by a relational network"),
+    "pi-k-sat": ("pi_k_sat", "the same with one level of nesting for each block"),
     "feedback-arc-set": ("feedback_arc_set", "the fewest arcs that meet a GRAPH's cycles"),
     "clique-treewidth": ("clique_by_treewidth", "a GRAPH's clique of --colours, at low width"),
     "clique-branching": ("clique_by_branching", "the same as a node branching"),
@@ -54,7 +56,7 @@ _NUMBERS = {
     "--completions": "how many satisfying completions a prefix must have",
     "-k": "a rank, or the size of an independent set",
 }
-_SOURCES = "network", "field", "formula", "graph"
+_SOURCES = "network", "field", "formula", "qdimacs", "graph"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -62,8 +64,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.epilog = "kinds:\n" + "\n".join(f"  {k:<18}{told}" for k, (_, told) in KINDS.items())
     add = parser.add_argument
     add("kind", metavar="KIND", type=str.lower, choices=KINDS, help="see below")
-    add("source", metavar="SOURCE", nargs="?", help="a model, a DIMACS file or an edge list")
-    add("-o", "--output", metavar="FILE", required=True, help=".uai or .bif; for a graph, .jkl")
+    add("source", metavar="SOURCE", nargs="?", help="a model, a (Q)DIMACS file or an edge list")
+    add("-o", "--output", metavar="FILE", required=True, help=".uai, .bif, .rbn or .jkl")
     for flag, meaning in _NUMBERS.items():
         add(flag, metavar="N", type=int, help=meaning)
     add("--formula", metavar="TEXT", help="in place of SOURCE, as in '(a | ~b) & c'")
@@ -99,7 +101,7 @@ def run(args: Namespace) -> None:
 
 
 def _arguments(kind: str, build: Callable[..., Any], given: dict[str, Any]) -> dict[str, Any]:
-    from bayesat.reductions import Formula, Graph
+    from bayesat.reductions import Formula, Graph, QuantifiedFormula
 
     parameters = inspect.signature(build).parameters
     role = next((name for name in _SOURCES if name in parameters), "source")
@@ -113,7 +115,8 @@ def _arguments(kind: str, build: Callable[..., Any], given: dict[str, Any]) -> d
             raise QueryError(f"{kind} takes no {_spelt(name)}")
     for name, parameter in parameters.items():
         if name not in given and parameter.default is parameter.empty:
-            wanted = f"a {name} as SOURCE{', or --formula' * (name == 'formula')}"
+            source = "QDIMACS file" if name == "qdimacs" else name
+            wanted = f"a {source} as SOURCE{', or --formula' * (name == 'formula')}"
             raise QueryError(f"{kind} needs {wanted if name == role else _spelt(name)}")
 
     if role in ("network", "field"):
@@ -122,7 +125,8 @@ def _arguments(kind: str, build: Callable[..., Any], given: dict[str, Any]) -> d
             if name in given:
                 given[name] = parse(model, given[name])
     elif path is not None:
-        given[role] = Graph.load(path) if role == "graph" else Formula.load(path)
+        loaders = {"graph": Graph.load, "qdimacs": QuantifiedFormula.load}
+        given[role] = loaders.get(role, Formula.load)(path)
     if "colours" in given:
         given["colours"] = _colours(given["colours"])
     return given
@@ -156,9 +160,15 @@ def _written(query: Query, args: Namespace) -> str:
 
 
 def _inference(query: Count | Explain, file: str) -> Sequence[object]:
+    from bayesat.models.formats import rbn_writer
     from bayesat.reductions import Count
+    from bayesat.relational import RelationalNetwork
 
     model = query.model
+    if isinstance(model, RelationalNetwork):
+        rbn_writer.save(model, file)
+        findings = [f"{atom}={state}" for atom, state in query.evidence.items()]
+        return ["probability", file, "--domain", model.domain.size, *findings, "--exact"]
     bayesat.save(model, file)
     for suffix in (".evid", ".evid.json", ".query"):  # those of the model just replaced
         Path(file + suffix).unlink(missing_ok=True)

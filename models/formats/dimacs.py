@@ -1,8 +1,9 @@
-"""DIMACS CNF, plain or with the weights of the Model Counting Competition, Cachet or miniC2D."""
+"""DIMACS CNF: plain, quantified, or weighted as by the Counting Competition, Cachet or miniC2D."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,16 +23,33 @@ _NOT_FOR_COUNTING = "this is a MaxSAT file, whose weights are on clauses; a mode
 _ANNOTATION = re.compile(r"c\s+(p\s+weight\b|p\s+show\b|(?:ind|weights)(?=\s+[-+.\d]))|w\b")
 
 
+class Clauses(NamedTuple):
+    variable_count: int
+    clauses: list[list[int]]
+    prefix: dict[int, str]
+    """Each quantified variable, outermost first, with "a" (for all) or "e" (exists)."""
+
+
 def read(text: str) -> Model:
-    lines = re.split(r"(?m)^[ \t]*%", text, maxsplit=1)[0].split("\n")  # SATLIB's trailer
+    lines = _lines(text)
     formula = _Formula(*_header(lines, len(text)))
-    for number, line in enumerate(lines, 1):
-        try:
-            formula.take(line.strip(), number)
-        except ValueError as error:
-            raise FormatError(str(error), number) from None
-    formula.check_complete(last_line(text))
+    formula.take_all(lines, last_line(text))
     return formula.field()
+
+
+def read_clauses(
+    text: str, check_size: Callable[[int], None], *, quantified: bool = False
+) -> Clauses:
+    """A formula without weights. `check_size` sees the header's larger number, and may raise."""
+    lines = _lines(text)
+    formula = (_Quantified if quantified else _Unweighted)(*_header(lines, len(text)))
+    check_size(max(formula.variable_count, formula.clause_count))
+    formula.take_all(lines, last_line(text))
+    return Clauses(formula.variable_count, list(formula.clauses()), formula.prefix)
+
+
+def _lines(text: str) -> list[str]:
+    return re.split(r"(?m)^[ \t]*%", text, maxsplit=1)[0].split("\n")  # SATLIB's trailer
 
 
 def _header(lines: list[str], size: int) -> tuple[int, int, int]:
@@ -68,6 +86,15 @@ class _Formula:
         self.listed = self.listed_line = 0  # miniC2D's weights
         self.shown: set[int] = set()
         self.shown_line = 0
+        self.prefix: dict[int, str] = {}
+
+    def take_all(self, lines: list[str], end: int) -> None:
+        for number, line in enumerate(lines, 1):
+            try:
+                self.take(line.strip(), number)
+            except ValueError as error:
+                raise FormatError(str(error), number) from None
+        self.check_complete(end)
 
     def take(self, line: str, number: int) -> None:
         if not line or number == self.header_line:
@@ -104,7 +131,7 @@ class _Formula:
 
     def field(self) -> Model:
         count = self.variable_count
-        graph = clause_graph(count, self._clauses())
+        graph = clause_graph(count, self.clauses())
         pairs = np.ones((graph.variable_count, 2))
         pairs[:count] = 0.5 if self.dialect == "w" else 1
         exact = {}
@@ -123,7 +150,7 @@ class _Formula:
         states = {name: Labels(("False", "True"), name) for name in names}
         return PackedField(states, hidden, graph.with_unary(pairs.ravel()), tables)
 
-    def _clauses(self) -> Iterator[list[int]]:
+    def clauses(self) -> Iterator[list[int]]:
         begin = 0
         for _ in range(self.closed):
             end = self.literals.index(0, begin)
@@ -183,3 +210,28 @@ class _Formula:
             cause = f"the literal {literal} weighs 1 minus the weight of {-literal}"
             raise FormatError(f"{cause}, which is {fault}", line)
         return as_entry(rest)
+
+
+class _Unweighted(_Formula):
+    def _take_weights(self, dialect: str, words: list[str], line: int) -> None:
+        raise ValueError("a reduction takes a formula without weights")
+
+
+class _Quantified(_Unweighted):
+    """QDIMACS: lines such as 'a 1 2 0' and 'e 3 0' come between the header and the clauses."""
+
+    def take(self, line: str, number: int) -> None:
+        if line.split(maxsplit=1)[:1] not in (["a"], ["e"]):
+            super().take(line, number)
+            return
+        if self.literals:
+            raise ValueError("a quantifier follows a clause; all quantifiers come first")
+        variables = self._literals(line.split()[1:])
+        if not variables or variables.pop():
+            raise ValueError("the list of quantified variables does not end in 0")
+        for variable in variables:
+            if variable <= 0:
+                raise ValueError(f"a quantifier takes variables from 1 up, not {variable}")
+            if variable in self.prefix:
+                raise ValueError(f"the variable {variable} is quantified twice")
+            self.prefix[variable] = line[0]

@@ -12,7 +12,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_a
 from bayesat.models.constraints.expressions import And, Comparison, Constraint, Is, Or, bottom_up
 from bayesat.models.errors import QueryError
 from bayesat.models.formats import FilePath, dimacs, opened
-from bayesat.models.formats.text import FormatError, last_line, read_text
+from bayesat.models.formats.text import read_text
 from bayesat.models.labels import Labels
 from bayesat.models.model import names_in
 from bayesat.models.reductions.records import check_size
@@ -55,12 +55,7 @@ class Formula:
     @classmethod
     def from_clauses(cls, clauses: Iterable[Iterable[int]], count: int | None = None) -> "Formula":
         """From signed numbers, as in DIMACS. The variables are x1 up to x`count`."""
-        listed = [list(clause) for clause in clauses]
-        literals = [literal for clause in listed for literal in clause]
-        if not all(isinstance(literal, numbers.Integral) and literal for literal in literals):
-            raise QueryError("a clause lists whole numbers other than 0, such as [1, -2]")
-        count = max(map(abs, literals), default=0) if count is None else count
-        check_size(max(count, len(listed)))
+        listed, count = checked_clauses(clauses, count)
         parts = (Or(tuple(Is(f"x{abs(n)}", bool(n > 0)) for n in clause)) for clause in listed)
         return cls(And(tuple(parts)), [f"x{number + 1}" for number in range(count)])
 
@@ -68,19 +63,21 @@ class Formula:
     def load(cls, path: FilePath) -> "Formula":
         """From a DIMACS file without weights."""
         with opened(path, "a formula", dict.fromkeys([".cnf", ".dimacs"])) as (file, _):
-            text = re.split(r"(?m)^[ \t]*%", read_text(file), maxsplit=1)[0]
-            lines = text.split("\n")
-            cnf = dimacs._Formula(*dimacs._header(lines, len(text)))
-            check_size(max(cnf.variable_count, cnf.clause_count))
-            for number, line in enumerate(lines, 1):
-                try:
-                    cnf.take(line.strip(), number)
-                except ValueError as error:
-                    raise FormatError(str(error), number) from None
-                if cnf.weights:
-                    raise FormatError("a reduction takes a formula without weights", number)
-            cnf.check_complete(last_line(text))
-        return cls.from_clauses(cnf._clauses(), cnf.variable_count)
+            cnf = dimacs.read_clauses(read_text(file), check_size)
+        return cls.from_clauses(cnf.clauses, cnf.variable_count)
+
+
+def checked_clauses(
+    clauses: Iterable[Iterable[int]], count: int | None, least: int = 0
+) -> tuple[list[list[int]], int]:
+    """The clauses, and the number of variables: by default the largest named, or `least`."""
+    listed = [list(clause) for clause in clauses]
+    literals = [literal for clause in listed for literal in clause]
+    if not all(isinstance(literal, numbers.Integral) and literal for literal in literals):
+        raise QueryError("a clause lists whole numbers other than 0, such as [1, -2]")
+    count = max([least, *map(abs, literals)]) if count is None else count
+    check_size(max(count, len(listed)))
+    return listed, count
 
 
 def operands(node: Constraint) -> Sequence[Constraint]:

@@ -4,13 +4,16 @@ import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 from bayesat.models.entries import as_entry, as_fraction
 from bayesat.models.errors import LimitExceeded, QueryError
 from bayesat.models.evidence import Evidence
 from bayesat.models.learning.local_scores import LocalScores
 from bayesat.models.model import Model
+
+if TYPE_CHECKING:
+    from bayesat.models.relational.network import RelationalNetwork
 
 MAX_VARIABLES = 200_000
 MAX_ENTRIES = 2_000_000  # of all tables, or of all parent sets, together
@@ -24,7 +27,7 @@ _Answer = TypeVar("_Answer", covariant=True)
 class Count:
     """Asks for the exact weight of the evidence. The answer is a fraction."""
 
-    model: Model
+    model: "Model | RelationalNetwork"
     evidence: Evidence
 
 
