@@ -92,7 +92,7 @@ class Builder:
         chances = list(operands)
         for largest in sorted(range(len(chances)), key=lambda i: -chances[i].table.size):
             if self._cells(chances) > _MOST_CELLS and len(chances[largest].nodes) > 1:
-                chances[largest] = (self._coin if linear else self._value)(chances[largest])
+                chances[largest] = (self._coin if linear else self.value)(chances[largest])
         nodes = tuple(dict.fromkeys(node for chance in chances for node in chance.nodes))
         self.spend(self._cells(chances) / 4)
         table = np.empty([self.sizes[node] for node in nodes], object)
@@ -126,12 +126,12 @@ class Builder:
 
     def _coin(self, chance: Chance) -> Chance:
         if chance.is_certain and self.coins.isdisjoint(chance.nodes):
-            return self._value(chance)
+            return self.value(chance)
         self.coins.add(node := self.toss(self.declare(), chance))
         return Chance.truth_of(node)
 
-    def _value(self, chance: Chance) -> Chance:
-        """Equal chances share their node."""
+    def value(self, chance: Chance) -> Chance:
+        """The same chance, over one node. Equal chances share theirs."""
         key = chance.nodes, tuple(chance.table.flat)
         if key not in self._values:
             states = {value: state for state, value in enumerate(dict.fromkeys(key[1]))}

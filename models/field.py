@@ -15,8 +15,7 @@ class MarkovRandomField(Model):
     """Pr(x) is the product of the factors at x, divided by the total Z of those products.
 
     `variables` maps each name to its states, or to their number. Entries count as written.
-    `hidden` does so for variables that only factors name. Counts sum over them and explanations
-    maximise over them, which comes to the same if the others leave each just one possible state.
+    `hidden` does so for variables that only factors name. Every query sums over them.
     """
 
     _kind = "MarkovRandomField"

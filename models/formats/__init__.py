@@ -66,8 +66,10 @@ def _relational(text: str, domain: object) -> "RelationalNetwork":
     )
 
 
-def save(model: Model, path: FilePath) -> None:
-    """Write a model so that `load` returns an equal one."""
+def save(model: "Model | RelationalNetwork", path: FilePath) -> None:
+    """Write a model so that `load` returns an equal one. A relational network is grounded."""
+    if hasattr(model, "ground"):
+        model = model.ground()
     if not isinstance(model, Model):
         raise QueryError(f"save takes a model and then a path, not a {type(model).__name__} first")
     model.require_true_tables("a file")

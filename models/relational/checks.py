@@ -78,7 +78,9 @@ def _fault(formula: Formula, definitions: Mapping[str, Definition], domain: Doma
         for sign in (-1, 1):
             reach = formula.constant + sum(w for w, _ in formula.terms if sign * w > 0)
             if not 0 <= reach <= 1:
-                return f"a sum can reach {reach}, outside [0, 1]"
+                return (
+                    f"a sum reaches {reach} if its terms vary freely; for a choice, use when (WIF)"
+                )
     if isinstance(formula, Combination):
         for part in formula.where.subformulas():
             if isinstance(part, Atom) and part.relation in definitions:

@@ -13,7 +13,7 @@ from bayesat.models.chances import Builder, Chance
 Weight = Fraction | Decimal
 """A decimal where the fraction would be too long to write."""
 
-_PRECISE = Context(prec=80, Emin=MIN_EMIN, Emax=MAX_EMAX)
+_SPARE_DIGITS = 60
 _MOST_BITS = 200_000
 TINY = Fraction(1, 10**300)
 
@@ -36,12 +36,15 @@ def extreme_of(
     """The distribution of the max or min of independent copies: Pr(max <= v) = Pr(one <= v)^n."""
     values = sorted(single, reverse=not largest)
     within = [Fraction(0), *itertools.accumulate(single[value] for value in values)]
-    if copies * max(each.denominator.bit_length() for each in within) <= _MOST_BITS:
+    bits = max(each.denominator.bit_length() for each in within)
+    if copies * bits <= _MOST_BITS:
         return {
             v: b**copies - a**copies
             for v, (a, b) in zip(values, itertools.pairwise(within), strict=True)
         }
-    with localcontext(_PRECISE):
+    # The differences below can cancel as many digits as the fractions have.
+    digits = (2 * bits + copies.bit_length()) // 3 + _SPARE_DIGITS
+    with localcontext(Context(prec=digits, Emin=MIN_EMIN, Emax=MAX_EMAX)):
         powers = [(Decimal(each.numerator) / each.denominator) ** copies for each in within]
         return {v: b - a for v, (a, b) in zip(values, itertools.pairwise(powers), strict=True)}
 

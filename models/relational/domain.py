@@ -1,9 +1,12 @@
 """The objects of a relational network, and what is known about them."""
 
+import math
 import numbers
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+
+import numpy as np
 
 from bayesat.models.errors import ModelError, UnknownName
 from bayesat.models.labels import Labels
@@ -82,9 +85,21 @@ class Domain:
         return self._indexes[relation, places].get(objects, [])
 
 
-def _rows(facts: Any) -> list[tuple[object, ...]]:
+def _rows(facts: Any) -> list[Objects]:
+    if isinstance(facts, str | Mapping) or not isinstance(facts, Iterable):
+        raise ModelError(f"facts are a list of the tuples or objects that hold, not {facts!r}")
     if hasattr(facts, "itertuples"):
-        if facts.isna().any(axis=None):
-            raise ModelError("a table of facts has an empty cell")
-        return list(facts.itertuples(index=False, name=None))
-    return [tuple(fact) if isinstance(fact, tuple | list) else (fact,) for fact in facts]
+        facts = facts.itertuples(index=False, name=None)
+    is_row = (tuple, list, np.ndarray)
+    return [tuple(map(_name, fact if isinstance(fact, is_row) else [fact])) for fact in facts]
+
+
+def _name(value: object) -> str:
+    """A column of numbers with a float among them still names the same objects."""
+    if (
+        value is None
+        or str(value) in ("<NA>", "NaT")
+        or (isinstance(value, float) and math.isnan(value))
+    ):
+        raise ModelError("a fact has an empty cell")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -90,6 +90,9 @@ class Formula:
     def __rsub__(self, other: Operand) -> "Formula":
         return as_formula(other) - self
 
+    def __truediv__(self, divisor: float | Fraction) -> "Formula":
+        return self * (1 / as_fraction(as_entry(divisor)))
+
     def __invert__(self) -> "Formula":
         return 1 - self
 
@@ -99,7 +102,8 @@ class Formula:
     def __bool__(self) -> bool:
         raise ModelError("a formula has no truth value; write &, | and ~ for and, or and not")
 
-    __rmul__, __and__, __radd__ = __mul__, __mul__, __add__
+    __rmul__ = __and__ = __rand__ = __mul__
+    __radd__, __ror__ = __add__, __or__
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,6 +42,7 @@ MAX_ENTRIES = 4_000_000
 _BINDING_PRICE = 4
 _FEWEST_PLAIN = 12  # objects that are worth a closed form
 _PROBE_ENTRIES, _PROBE_ASSIGNMENTS = 400, 1024
+_MOST_PROBES = 4  # within one another; a cycle would nest them for ever
 
 GroundAtom = tuple[str, Objects]
 Input = tuple[Chance, int]
@@ -91,10 +92,11 @@ class Grounder:
         special: set[str],
         explicit: set[str],
         builder: Builder,
+        probes: int = _MOST_PROBES,
     ) -> None:
         """The atoms of the `explicit` relations are never left to a closed form."""
         self._definitions, self._domain, self._special = definitions, domain, special
-        self._explicit = explicit
+        self._explicit, self._probes = explicit, probes
         self.builder = builder
         self.roots = Roots(self.builder)
         self.nodes: dict[GroundAtom, int] = {}
@@ -208,6 +210,8 @@ class Grounder:
         if not linear or copies < _FEWEST_PLAIN:
             self.builder.spend(copies)
             return self.builder.apply(lambda p: 1 - (1 - p) ** copies, [chance], linear=False)
+        if len(chance.nodes) > 1:  # selecting by it is not linear, so it must not become a coin
+            chance = self.builder.value(chance)
         result = Chance.of(Fraction(0))
         for value in dict.fromkeys(chance.table.flat):
             select = functools.partial(_select, value)
@@ -259,7 +263,7 @@ class Grounder:
         plain = self._domain.size - len(self._special) - len(own)
         objects: Iterable[str] = self._domain
         rest = None
-        if plain >= _FEWEST_PLAIN:
+        if plain >= _FEWEST_PLAIN and self._probes:
             stand_in = next(o for o in self._domain if o not in self._special and o not in own)
             rest = self._for_all_plain(
                 formula, binding | {variable: stand_in}, stand_in, own, plain, copies, linear
@@ -290,6 +294,7 @@ class Grounder:
             self._special,
             set(self._definitions),
             Builder(_PROBE_ENTRIES),
+            self._probes - 1,
         )
 
         def plain_objects() -> list[set[str]]:

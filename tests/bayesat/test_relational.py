@@ -264,3 +264,29 @@ def test_a_relation_may_depend_on_itself_along_a_long_chain():
 def test_bad_networks_get_a_typed_error(definitions, error, message):
     with pytest.raises(error, match=message):
         Engine(RelationalNetwork(definitions, 10**9)).probability({"t()": True})
+
+
+def test_many_copies_of_a_value_that_depends_on_several_atoms():
+    value = when(r(1), when(r(2), 0.1, 0.2), when(r(3), when(r(4), 0.3, 0), 0.05))
+    chances_by_weight = {"1/10": 4, "1/5": 4, "3/10": 2, "1/20": 4}
+    expected = sum(n * (1 - (1 - Fraction(p)) ** 20) for p, n in chances_by_weight.items()) / 16
+    assert chance_of("t()", {r(X): HALF, t(): combine("noisy-or", value, over=Y)}, 20) == expected
+
+
+def test_a_closed_form_keeps_the_digits_of_a_tiny_chance():
+    net = RelationalNetwork({r(X): 1e-90, t(): combine("noisy-or", r(X), over=X)}, 1000)
+    assert Engine(net).probability({"t()": True}).log == pytest.approx(-87 * math.log(10))
+
+
+def test_a_cycle_through_a_combination_is_shown():
+    net = RelationalNetwork({r(X): combine("max", r(Y), over=Y)}, 20)
+    with pytest.raises(bayesat.ModelError, match="cycle"):
+        Engine(net).probability({"r(1)": True})
+
+
+def test_facts_name_the_same_objects_whatever_their_types():
+    for facts in (pd.DataFrame({"x": [1, 2], "y": [2.0, 1.0]}), pd.DataFrame([[1, 2]]).to_numpy()):
+        assert list(RelationalNetwork({t(): HALF}, known={edge: facts}).domain) == ["1", "2"]
+    for facts in ("Ann", {"Ann": True, "Bob": False}):
+        with pytest.raises(bayesat.ModelError, match="facts are a list"):
+            RelationalNetwork({t(): HALF}, known={edge: facts})
