@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from bayesat.models.model import Factor as Factor
     from bayesat.models.network import BayesianNetwork as BayesianNetwork
     from bayesat.models.network import Node as Node
+    from bayesat.models.noisy import NoisyMax as NoisyMax
+    from bayesat.models.noisy import NoisyOr as NoisyOr
     from bayesat.solvers.external.commands import CounterCommand as CounterCommand
     from bayesat.solvers.external.commands import MaxSatCommand as MaxSatCommand
 
@@ -54,6 +56,8 @@ _HOMES = {
     "MarkovRandomField": "models.field",
     "MaxSatCommand": "solvers.external.commands",
     "Node": "models.network",
+    "NoisyMax": "models.noisy",
+    "NoisyOr": "models.noisy",
     "compare": "comparison.running",
     "decode": "exchange.decoding",
     "example": "models.examples",

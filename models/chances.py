@@ -18,7 +18,7 @@ import numpy as np
 
 from bayesat.models.arrays import Numbers
 from bayesat.models.errors import LimitExceeded
-from bayesat.models.network import Node
+from bayesat.models.node import Node
 
 _MOST_CELLS = 16  # of a chance that is not cut up
 

@@ -1,38 +1,27 @@
 """Bayesian networks."""
 
 import graphlib
-import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from types import MappingProxyType
 
 import numpy as np
 
-from bayesat.models.arrays import Flags, Numbers, starts
+from bayesat.models.arrays import Flags, Floats, Numbers, starts
 from bayesat.models.entries import as_entries, as_fraction
-from bayesat.models.errors import ModelError
+from bayesat.models.errors import LimitExceeded, ModelError, QueryError
 from bayesat.models.graph import FactorGraph
 from bayesat.models.labels import Labels
 from bayesat.models.model import Factor, Model, names_in, states_of
+from bayesat.models.node import ROW_TOLERANCE, in_order, row_of
+from bayesat.models.node import Node as Node
+from bayesat.models.noisy import NoisyMax, NoisyOr, decomposed
 
-ROW_TOLERANCE = 0.01
-
-
-@dataclass(frozen=True, eq=False)
-class Node:
-    """A variable of a network, with its distribution for each combination of parent states.
-
-    `table` holds those rows in order (nested or flat, the last parent changing fastest), or maps
-    parent states to rows: `{("on", "yes"): [0.1, 0.9], ...}`. A row lists a probability for each
-    of `states`, or maps states to probabilities.
-    """
-
-    name: str
-    states: Sequence[object] | int
-    table: object
-    parents: Sequence[str] | str = ()
+MAX_EXPANDED = 2**22
+"""Entries of a table that is put together from hidden nodes."""
 
 
 class BayesianNetwork(Model):
@@ -45,33 +34,58 @@ class BayesianNetwork(Model):
 
     _kind = "BayesianNetwork"
 
-    def __init__(self, nodes: Iterable[Node], name: str = "", hidden: Iterable[Node] = ()) -> None:
-        hidden = tuple(hidden)
-        nodes = (*nodes, *hidden)
-        if not all(isinstance(node, Node) for node in nodes):
+    def __init__(
+        self,
+        nodes: Iterable[Node | NoisyOr | NoisyMax],
+        name: str = "",
+        hidden: Iterable[Node] = (),
+    ) -> None:
+        shown = tuple(nodes)
+        given = (*shown, *hidden)
+        if not all(isinstance(node, Node | NoisyOr | NoisyMax) for node in given):
             raise ModelError("a network takes a list of Nodes")
-        names = Labels(node.name for node in nodes)
-        states = {n: states_of(n, node.states) for n, node in zip(names.names, nodes, strict=True)}
-        factors = [self._factor_of(node, names, states) for node in nodes]
-        super().__init__(states, factors, name, len(hidden))
-        self._parents = {factor.scope[-1]: factor.scope[:-1] for factor in self.factors}
-        self._parent_numbers = [
-            [names.positions[parent] for parent in parents] for parents in self._parents.values()
-        ]
+        names = Labels(node.name for node in given)
+        states = {n: states_of(n, node.states) for n, node in zip(names.names, given, strict=True)}
+        self._noisy = {str(node.name): node for node in given if not isinstance(node, Node)}
+        plain: list[Node] = []
+        links: list[Node] = []
+        for node in given:
+            *own, last = [node] if isinstance(node, Node) else decomposed(node, names, states)
+            plain.append(last)
+            links += own
+        if links:
+            states |= {link.name: states_of(link.name, link.states) for link in links}
+            names = Labels(states)
+        factors = [self._factor_of(node, names, states) for node in plain + links]
+        super().__init__(states, factors, name, len(states) - len(shown))
+        arcs = {factor.scope[-1]: factor.scope[:-1] for factor in self.factors}
+        self._parent_numbers = [[names.positions[p] for p in own] for own in arcs.values()]
         try:
-            graphlib.TopologicalSorter(self._parents).prepare()
+            graphlib.TopologicalSorter(arcs).prepare()
         except graphlib.CycleError as error:
-            cycle = error.args[1]
-            raise ModelError(f"the arcs form a cycle: {' -> '.join(cycle)}", cycle[0]) from None
+            cycle = [n for n in error.args[1][1:] if n in self._variables] or error.args[1][1:]
+            path = " -> ".join([cycle[-1], *cycle])
+            raise ModelError(f"the arcs form a cycle: {path}", cycle[-1]) from None
 
     @property
     def parents(self) -> Mapping[str, tuple[str, ...]]:
-        """Each variable's parents, in the order of its table's axes."""
+        """Each variable's parents, in the order of its table's axes. None is a hidden node."""
         return MappingProxyType(self._parents)
 
+    @property
+    def noisy(self) -> Mapping[str, NoisyOr | NoisyMax]:
+        """The noisy nodes, as they were given."""
+        return MappingProxyType(self._noisy)
+
     def table(self, variable: object) -> Numbers:
-        """A variable's table as written, with an axis for each parent and the last for itself."""
-        return self.factors[self.names.position(variable)].table
+        """A variable's table as written, with an axis for each parent and the last for itself.
+
+        One that goes through hidden nodes is worked out in floats, up to `MAX_EXPANDED` entries.
+        """
+        child = self.names.position(variable)
+        if all(parent < len(self._variables) for parent in self._parent_numbers[child]):
+            return self.factors[child].table
+        return self._expanded(child)
 
     def exact_tables(self) -> list[Numbers]:
         tables = super().exact_tables()
@@ -95,6 +109,62 @@ class BayesianNetwork(Model):
         barren = np.ones(len(self.states), bool)
         barren[list(ancestral)] = False
         return barren
+
+    @cached_property
+    def _parents(self) -> dict[str, tuple[str, ...]]:
+        names = self.names.names
+        return {
+            name: tuple(names[node] for node in self._behind(child) if node < len(names))
+            for child, name in enumerate(names)
+        }
+
+    @cached_property
+    def _shared_coins(self) -> set[int]:
+        """The hidden nodes that are random, and that several variables depend on."""
+        shown = len(self._variables)
+        users = Counter(n for child in range(shown) for n in self._behind(child) if n >= shown)
+        shared = (node for node, count in users.items() if count > 1)
+        return {node for node in shared if (self.graph.table(node) > 0).sum(-1).max() > 1}
+
+    def _behind(self, child: int) -> list[int]:
+        """The nodes that reach `child` directly or through hidden ones alone, depth first."""
+        found: dict[int, None] = {}
+        pending = self._parent_numbers[child][::-1]
+        while pending:
+            if (node := pending.pop()) not in found:
+                found[node] = None
+                if node >= len(self._variables):
+                    pending += self._parent_numbers[node][::-1]
+        return list(found)
+
+    def _expanded(self, child: int) -> Floats:
+        """Sum out the hidden nodes behind `child`, each after its children."""
+        name, behind = self.names.names[child], self._behind(child)
+        hidden = {n: self._parent_numbers[n] for n in behind if n >= len(self._variables)}
+        axes = [*(node for node in behind if node not in hidden), child]
+
+        def check(scope: list[int]) -> None:
+            entries = math.prod(len(self.states[node].names) for node in scope)
+            if entries > MAX_EXPANDED or len(scope) > 50:  # einsum has 52 subscripts
+                raise LimitExceeded(
+                    f"the full table of {name!r}, with {len(axes) - 1} parents, "
+                    f"is past the cap of {MAX_EXPANDED:,} entries"
+                )
+
+        check(axes)
+        self.require_true_tables(f"writing out {name!r}")
+        if not self._shared_coins.isdisjoint(hidden):
+            raise QueryError(f"{name!r} has no table of its own: it shares a hidden cause")
+        scope, table = [*self._parent_numbers[child], child], self.graph.table(child)
+        for node in reversed(list(graphlib.TopologicalSorter(hidden).static_order())):
+            if node in hidden:
+                family = [*hidden[node], node]
+                both = list(dict.fromkeys(scope + family))
+                kept = [other for other in both if other != node]
+                check(kept)
+                ours, its, left = ([both.index(n) for n in s] for s in (scope, family, kept))
+                scope, table = kept, np.einsum(table, ours, self.graph.table(node), its, left)
+        return np.ascontiguousarray(table.transpose([scope.index(node) for node in axes]))
 
     def _exact_entry(self, table: Numbers, entry: int) -> Fraction:
         row = table.reshape(-1, table.shape[-1])[entry // table.shape[-1]].tolist()
@@ -134,31 +204,8 @@ class BayesianNetwork(Model):
                 raise ValueError("a variable cannot be its own parent")
             table = node.table
             if isinstance(table, Mapping) and parents:
-                rows = _in_order(table, [states[parent] for parent in parents])
-                table = [_row(row, states[child]) for row in rows]
-            return Factor((*parents, child), as_entries(_row(table, states[child])))
+                rows = in_order(table, [states[parent] for parent in parents])
+                table = [row_of(row, states[child]) for row in rows]
+            return Factor((*parents, child), as_entries(row_of(table, states[child])))
         except ValueError as error:
             raise self._error([child], str(error)) from None
-
-
-def _row(row: object, states: Labels) -> object:
-    return _in_order(row, [states]) if isinstance(row, Mapping) else row
-
-
-def _in_order(keyed: Mapping[object, object], axes: Sequence[Labels]) -> list[object]:
-    """The values of a mapping from combinations of states, the last axis changing fastest."""
-    placed = {}
-    for key, value in keyed.items():
-        labels = key if isinstance(key, tuple) else (key,)
-        if len(labels) != len(axes):
-            raise ValueError(f"the key {key!r} should name {len(axes)} states")
-        place = tuple(axis.position(label) for axis, label in zip(axes, labels, strict=True))
-        if place in placed:
-            raise ValueError(f"{key!r} is given twice")
-        placed[place] = value
-    places = itertools.product(*(range(len(axis.names)) for axis in axes))
-    if len(placed) < math.prod(len(axis.names) for axis in axes):
-        missing = next(place for place in places if place not in placed)
-        named = ", ".join(axis.names[state] for axis, state in zip(axes, missing, strict=True))
-        raise ValueError(f"nothing is given for ({named})")
-    return [placed[place] for place in places]
