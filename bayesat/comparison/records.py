@@ -6,7 +6,6 @@ A line counts once its newline is written, so an interruption costs at most the 
 import csv
 import io
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
@@ -14,10 +13,10 @@ from pathlib import Path
 from typing import Any, get_args
 
 from bayesat.models.errors import FileError
+from bayesat.models.formats.spreadsheet import defused
 
 FORMAT = "bayesat-runs-1"
 
-_FORMULA = re.compile(r"[\s=+\-@']")  # and the apostrophe itself, so that escaping can be undone
 
 
 @dataclass(frozen=True)
@@ -109,8 +108,10 @@ class RunFile:
 
 
 def _escaped(cell: object) -> object:
-    """A spreadsheet reads what follows an apostrophe as text."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    """A leading apostrophe is doubled, so that defusing can be undone."""
+    if not isinstance(cell, str):
+        return cell
+    return f"'{cell}" if cell.startswith("'") else defused(cell)
 
 
 def _typed(kind: Any, cell: object) -> Any:
