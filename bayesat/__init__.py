@@ -1,8 +1,9 @@
 """Exact reasoning in Bayesian networks and Markov random fields."""
 
 import importlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from bayesat.models.display import Drawable
 from bayesat.models.errors import (
     BayesatError,
     FileError,
@@ -17,9 +18,16 @@ from bayesat.models.errors import (
 
 if TYPE_CHECKING:
     from bayesat.comparison.running import compare as compare
+    from bayesat.drawing.subjects import draw as draw
     from bayesat.engine import Engine as Engine
     from bayesat.exchange.decoding import decode as decode
     from bayesat.exchange.exporting import export as export
+    from bayesat.interop.classifier import BayesianNetworkClassifier as BayesianNetworkClassifier
+    from bayesat.interop.with_networkx import to_networkx as to_networkx
+    from bayesat.interop.with_pgmpy import from_pgmpy as from_pgmpy
+    from bayesat.interop.with_pgmpy import to_pgmpy as to_pgmpy
+    from bayesat.interop.with_pyagrum import from_pyagrum as from_pyagrum
+    from bayesat.interop.with_pyagrum import to_pyagrum as to_pyagrum
     from bayesat.learning.fitting import fit as fit
     from bayesat.learning.structure import learn as learn
     from bayesat.learning.structure import learn_ranked as learn_ranked
@@ -60,9 +68,16 @@ _HOMES = {
     "NoisyOr": "models.noisy",
     "compare": "comparison.running",
     "decode": "exchange.decoding",
+    "draw": "drawing.subjects",
     "example": "models.examples",
     "export": "exchange.exporting",
     "fit": "learning.fitting",
+    "BayesianNetworkClassifier": "interop.classifier",
+    "to_networkx": "interop.with_networkx",
+    "from_pgmpy": "interop.with_pgmpy",
+    "to_pgmpy": "interop.with_pgmpy",
+    "from_pyagrum": "interop.with_pyagrum",
+    "to_pyagrum": "interop.with_pyagrum",
     "learn": "learning.structure",
     "learn_ranked": "learning.structure",
     "load": "models.formats",
@@ -88,7 +103,16 @@ __all__ = [
     "SolverError",
     "UnknownName",
 ]
-__all__ += list(_HOMES)
+__all__ += [name for name in _HOMES if name != "BayesianNetworkClassifier"]  # it needs an extra
+
+
+def _notebook_svg(subject: Any) -> str | None:
+    from bayesat.drawing.subjects import notebook_svg
+
+    return notebook_svg(subject)
+
+
+Drawable.painter = _notebook_svg
 
 
 def __getattr__(name: str) -> object:

@@ -8,13 +8,20 @@ from dataclasses import dataclass, field
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
 
 from bayesat.encoders.budget import format_bytes
 from bayesat.models.arrays import Numbers
+from bayesat.models.display import Drawable
 from bayesat.models.errors import UnknownName
+from bayesat.models.evidence import Findings
 from bayesat.models.labels import Labels
 from bayesat.models.model import Model
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Probability: TypeAlias = float | Fraction
 
@@ -59,13 +66,22 @@ class Distribution(dict[str, Probability]):
     def get(self, state: str, default: Any = None) -> Any:
         return self[state] if state in self else default  # noqa: SIM401
 
+    def to_numpy(self) -> Numbers:
+        return np.array(list(self.values()))
 
-class Marginals(Mapping[str, Distribution]):
+    def to_pandas(self) -> "pd.Series":
+        return _series(self.to_numpy(), [(state,) for state in self], ["state"])
+
+
+class Marginals(Mapping[str, Distribution], Drawable):
     """The posterior of each variable that was asked for."""
 
-    __slots__ = ("_cells", "_model", "_variables")
+    __slots__ = ("_cells", "_findings", "_model", "_variables")
 
-    def __init__(self, model: Model, variables: Mapping[str, int], cells: Numbers) -> None:
+    def __init__(
+        self, model: Model, findings: Findings, variables: Mapping[str, int], cells: Numbers
+    ) -> None:
+        self._findings = findings
         self._model, self._variables, self._cells = model, variables, cells.tolist()
 
     def __getitem__(self, name: str) -> Distribution:
@@ -92,6 +108,15 @@ class Marginals(Mapping[str, Distribution]):
         if self._variables is not self._model.names.positions:
             return {name: dict(distribution) for name, distribution in self.items()}
         return {name: dict(zip(names, cells, strict=False)) for name, names in states.items()}
+
+    def to_numpy(self) -> dict[str, Numbers]:
+        """Each variable's probabilities, in the order of its states."""
+        return {name: distribution.to_numpy() for name, distribution in self.items()}
+
+    def to_pandas(self) -> "pd.Series":
+        """The probabilities, indexed by variable and state."""
+        cells = {(name, state): p for name, own in self.items() for state, p in own.items()}
+        return _series(np.array(list(cells.values())), cells, ["variable", "state"])
 
     def __repr__(self) -> str:
         rows = [
@@ -123,12 +148,23 @@ class JointTable(Mapping[tuple[str, ...], Probability]):
     def __len__(self) -> int:
         return self._entries.size
 
+    def to_dict(self) -> dict[tuple[str, ...], Probability]:
+        return dict(zip(self, self._entries.ravel().tolist(), strict=True))
+
+    def to_numpy(self) -> Numbers:
+        """With an axis for each of `variables`."""
+        return self._entries.copy()
+
+    def to_pandas(self) -> "pd.Series":
+        """The probabilities, with a level of the index for each of `variables`."""
+        return _series(self._entries.flatten(), self, self.variables)
+
     def __repr__(self) -> str:
         return table((*self.variables, "probability"), [(*key, p) for key, p in self.items()])
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation:
+class Explanation(Drawable):
     """An assignment, with its weight and what is proven about it."""
 
     assignment: Mapping[str, str]
@@ -143,6 +179,8 @@ class Explanation:
     """No assignment of this rank has a log weight more than 1e-6 above this."""
     solver: str
     _total: Callable[[bool], Probability] = field(compare=False)
+    _model: Model = field(compare=False)
+    _findings: Findings = field(compare=False)
 
     @cached_property
     def posterior(self) -> Probability:
@@ -161,6 +199,14 @@ class Explanation:
             "bound": self.bound,
             "solver": self.solver,
         }
+
+    def to_numpy(self) -> Numbers:
+        """The names of the states, in the order of `assignment`."""
+        return np.array(list(self.assignment.values()), object)
+
+    def to_pandas(self) -> "pd.Series":
+        """The states, indexed by variable."""
+        return _series(self.to_numpy(), [(v,) for v in self.assignment], ["variable"], "state")
 
     def __repr__(self) -> str:
         status = self.status if self.status == "optimal" else f"feasible (bound {self.bound:.6f})"
@@ -219,6 +265,18 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     cells = [[_cell(value) for value in row] for row in [header, *rows]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _series(
+    values: Numbers,
+    keys: Iterable[tuple[str, ...]],
+    levels: Sequence[str],
+    name: str = "probability",
+) -> "pd.Series":
+    import pandas as pd
+
+    index = pd.MultiIndex.from_tuples(list(keys), names=levels)
+    return pd.Series(values, index if len(levels) > 1 else index.get_level_values(0), name=name)
 
 
 def _cell(value: object) -> str:
