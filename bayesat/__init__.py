@@ -103,7 +103,7 @@ __all__ = [
     "SolverError",
     "UnknownName",
 ]
-__all__ += [name for name in _HOMES if name != "BayesianNetworkClassifier"]  # it needs an extra
+__all__ += list(_HOMES)
 
 
 def _notebook_svg(subject: Any) -> str | None:

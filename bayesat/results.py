@@ -275,7 +275,7 @@ def _series(
 ) -> "pd.Series":
     import pandas as pd
 
-    index = pd.MultiIndex.from_tuples(list(keys), names=levels)
+    index = pd.MultiIndex.from_tuples(list(keys), names=list(levels))
     return pd.Series(values, index if len(levels) > 1 else index.get_level_values(0), name=name)
 
 

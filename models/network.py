@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from bayesat.models.arrays import Flags, Floats, Numbers, starts
 from bayesat.models.entries import as_entries, as_fraction
 from bayesat.models.errors import LimitExceeded, ModelError, QueryError
 from bayesat.models.graph import FactorGraph
+from bayesat.models.independence import are_d_separated
 from bayesat.models.labels import Labels
 from bayesat.models.model import Factor, Model, names_in, states_of
 from bayesat.models.node import ROW_TOLERANCE, in_order, row_of
@@ -86,6 +88,18 @@ class BayesianNetwork(Model):
         if all(parent < len(self._variables) for parent in self._parent_numbers[child]):
             return self.factors[child].table
         return self._expanded(child)
+
+    def d_separated(
+        self,
+        x: Iterable[object] | str,
+        y: Iterable[object] | str,
+        given: Iterable[object] | str = (),
+    ) -> bool:
+        """Whether the arcs alone make `x` independent of `y`. Each is a variable, or several."""
+        xs, ys, zs = ({*map(self.names.position, names_in(some))} for some in (x, y, given))
+        if shared := xs & ys | (xs | ys) & zs:
+            raise QueryError(f"{self.names.names[min(shared)]!r} is in two of x, y and given")
+        return are_d_separated(self._parent_numbers, xs, ys, zs)
 
     def exact_tables(self) -> list[Numbers]:
         tables = super().exact_tables()
@@ -163,7 +177,8 @@ class BayesianNetwork(Model):
                 kept = [other for other in both if other != node]
                 check(kept)
                 ours, its, left = ([both.index(n) for n in s] for s in (scope, family, kept))
-                scope, table = kept, np.einsum(table, ours, self.graph.table(node), its, left)
+                operands: list[Any] = [table, ours, self.graph.table(node), its, left]
+                scope, table = kept, np.einsum(*operands)
         return np.ascontiguousarray(table.transpose([scope.index(node) for node in axes]))
 
     def _exact_entry(self, table: Numbers, entry: int) -> Fraction:

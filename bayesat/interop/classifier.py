@@ -14,15 +14,18 @@ from bayesat.models.cases import MISSING, MISSING_MARKS
 from bayesat.models.errors import QueryError
 from bayesat.models.learning.dataset import Dataset
 
-_base, _multiclass, _validation = (
-    require(f"sklearn.{module}", "sklearn", "the classifier")
-    for module in ("base", "utils.multiclass", "utils.validation")
-)
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils import multiclass, validation
+
+    _BASES: Any = (ClassifierMixin, BaseEstimator)
+except ImportError:  # `help(bayesat)` loads every public name, so only making one may fail
+    _BASES = ()
 
 _MOST_NUMBERS = 20  # distinct values that pass for states
 
 
-class BayesianNetworkClassifier(_base.ClassifierMixin, _base.BaseEstimator):  # type: ignore[misc,name-defined]
+class BayesianNetworkClassifier(*_BASES):  # type: ignore[misc]
     """Learns the best graph over the features and the class, with tables smoothed by `ess`.
 
     A column of more than 20 distinct numbers is cut into `bins` of equal counts. At prediction,
@@ -39,16 +42,17 @@ class BayesianNetworkClassifier(_base.ClassifierMixin, _base.BaseEstimator):  # 
         bins: int = 4,
         time_limit: float | None = 30,
     ) -> None:
+        require("sklearn.base", "sklearn", "the classifier")
         self.criterion, self.max_parents, self.ess = criterion, max_parents, ess
         self.bins, self.time_limit = bins, time_limit
 
     def fit(self, X: Any, y: Any) -> "BayesianNetworkClassifier":
         columns, bins = self._columns(X, reset=True), whole("bins", self.bins, 2)
-        labels = _validation.column_or_1d(y, warn=True)
-        _validation.check_consistent_length(columns[0], labels)
+        labels = validation.column_or_1d(y, warn=True)
+        validation.check_consistent_length(columns[0], labels)
         if pd.isna(labels).any():
             raise QueryError(f"row {pd.isna(labels).argmax()} has no class")
-        _multiclass.check_classification_targets(labels)
+        multiclass.check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
         names = list(getattr(self, "feature_names_in_", [f"x{i}" for i in range(len(columns))]))
         self.target_ = "class"
@@ -74,7 +78,7 @@ class BayesianNetworkClassifier(_base.ClassifierMixin, _base.BaseEstimator):  # 
 
     def predict_proba(self, X: Any) -> Floats:
         """A row for each case and a column for each of `classes_`."""
-        _validation.check_is_fitted(self, "network_")
+        validation.check_is_fitted(self, "network_")
         columns = self._columns(X, reset=False)
         cases = {
             f.name: pd.Categorical.from_codes(f.codes(columns[place]), pd.Index(f.states))
@@ -95,7 +99,7 @@ class BayesianNetworkClassifier(_base.ClassifierMixin, _base.BaseEstimator):  # 
     def _columns(self, X: Any, reset: bool) -> list["pd.Series"]:
         """Cells stay Python objects, so that a number beside text is still a number."""
         given = X.astype(object) if isinstance(X, pd.DataFrame) else X
-        cells = _validation.validate_data(
+        cells = validation.validate_data(
             self, given, reset=reset, dtype=object, ensure_all_finite=False
         )
         columns = (pd.Series(column, dtype=object) for column in cells.T)
@@ -107,7 +111,7 @@ class _Feature:
 
     def __init__(self, name: str, column: "pd.Series", bins: int) -> None:
         self.name, seen = name, column.dropna()
-        self._values = pd.Index(sorted(seen.unique(), key=str), object, tupleize_cols=False)
+        self._values = pd.Index(sorted(seen.unique(), key=str), dtype=object, tupleize_cols=False)
         self._edges = None
         if len(self._values) > _MOST_NUMBERS and _numbers(seen).notna().all():
             numbers = _numbers(seen).to_numpy()
@@ -120,7 +124,7 @@ class _Feature:
 
     def codes(self, column: "pd.Series") -> Codes:
         if self._edges is None:
-            return self._values.get_indexer(pd.Index(column, object)).astype(np.int32)
+            return self._values.get_indexer(pd.Index(column, dtype=object)).astype(np.int32)
         numbers = _numbers(column)
         return np.where(numbers.isna(), MISSING, self._edges.searchsorted(numbers)).astype(np.int32)
 

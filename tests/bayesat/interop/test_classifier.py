@@ -1,0 +1,37 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesat
+
+pytest.importorskip("sklearn")
+
+from sklearn.base import clone
+from sklearn.datasets import load_iris
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+
+def test_iris_in_a_pipeline():
+    pipeline = make_pipeline(StandardScaler(), bayesat.BayesianNetworkClassifier(bins=3))
+    assert cross_val_score(clone(pipeline), *load_iris(return_X_y=True), cv=3).mean() > 0.9
+
+
+@pytest.mark.parametrize("labels", [(2, 10), (False, True), ("", "b")])
+def test_smoothed_counts_gaps_and_labels(labels):
+    frame = pd.DataFrame({"class": ["u"] * 30 + ["v"] * 10, "same": 1, "empty": None})
+    y = np.repeat(labels, [30, 10])
+    fitted = pickle.loads(pickle.dumps(bayesat.BayesianNetworkClassifier().fit(frame, y)))
+    cases = pd.DataFrame({"class": ["v", "new", None], "same": 2, "empty": "x"})
+    assert fitted.predict_proba(cases)[:, 1] == pytest.approx([10.25 / 10.5, 10.5 / 41, 10.5 / 41])
+    assert fitted.predict(cases).tolist() == [labels[1], labels[0], labels[0]]
+    assert fitted.predict(cases).dtype == y.dtype
+
+
+def test_gaps_in_training_turn_whole_numbers_into_floats():
+    cells = np.array([[0], [1]] * 20 + [[np.nan]])
+    fitted = bayesat.BayesianNetworkClassifier().fit(cells, ["a", "b"] * 20 + ["a"])
+    assert fitted.predict([[1], [0]]).tolist() == ["b", "a"]
