@@ -12,9 +12,12 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from bayesat.arguments import Number, budget_of, fraction, interval, whole
+from bayesat.diagnosis import Diagnosis
 from bayesat.encoders.budget import Budget
 from bayesat.grounding import grounds
+from bayesat.intervening import intervenes
 from bayesat.models.errors import QueryError
+from bayesat.models.evidence import Evidence
 from bayesat.models.model import MAX_SCOPE, Model
 from bayesat.results import Explanation, JointTable, Marginals, Plan, Verdict, Weight
 from bayesat.routes import conditional
@@ -34,11 +37,12 @@ if TYPE_CHECKING:
 Variables = Iterable[Any] | str
 
 
-class Engine:
+class Engine(Diagnosis):
     """Exact answers about one model.
 
     Evidence is given with each call, and maps variables to a state, a set of possible states, or
-    a likelihood for each state; a constraint can stand in its place.
+    a likelihood for each state; a constraint can stand in its place. `do` sets variables by
+    intervention, which cuts them from their parents.
 
     `time_limit` (seconds) and `memory_limit` (bytes) hold for each call.
     By default an engine uses every core and at most half of the memory. An `executor`,
@@ -70,6 +74,7 @@ class Engine:
     def model(self) -> "Model | RelationalNetwork":
         return self._model
 
+    @intervenes
     @grounds()
     def marginals(
         self,
@@ -77,6 +82,7 @@ class Engine:
         *,
         variables: Variables | None = None,
         exact: bool = False,
+        do: Evidence | None = None,
     ) -> Marginals:
         """Pr(X | evidence) for each of `variables`; by default for all, observed ones too."""
         question, budget = Question.of(self._model, evidence), self._budget()
@@ -86,11 +92,18 @@ class Engine:
             total, cells = count(question.findings, list(chosen.values()), budget)
         if total == (0 if exact else -math.inf):
             raise question.impossible(budget)
-        return Marginals(self._model, chosen, np.empty(0) if cells is None else cells)
+        cells = np.empty(0) if cells is None else cells
+        return Marginals(self._model, question.findings, chosen, cells)
 
+    @intervenes
     @grounds()
     def probability(
-        self, event: Condition, evidence: Condition | None = None, *, exact: bool = False
+        self,
+        event: Condition,
+        evidence: Condition | None = None,
+        *,
+        exact: bool = False,
+        do: Evidence | None = None,
     ) -> Weight | Fraction:
         """Pr(event | evidence). The event is findings of states or sets, or a constraint."""
         question, budget = Question.of(self._model, evidence, event), self._budget()
@@ -108,9 +121,15 @@ class Engine:
         question, q = Question.of(self._model, evidence, event), fraction("threshold", threshold)
         return Verdict(conditional.exceeds(self._counter(question), question, q, self._budget()))
 
+    @intervenes
     @grounds()
     def joint(
-        self, variables: Variables, evidence: Condition | None = None, *, exact: bool = False
+        self,
+        variables: Variables,
+        evidence: Condition | None = None,
+        *,
+        exact: bool = False,
+        do: Evidence | None = None,
     ) -> JointTable:
         """Pr(variables | evidence), with an entry for every combination of their states."""
         question, budget = Question.of(self._model, evidence), self._budget()
@@ -143,6 +162,7 @@ class Engine:
         question = Question.of(self._model, evidence)
         return bounds_for(question.model, question.findings, self._budget())
 
+    @intervenes
     @grounds(everything=True)
     def mpe(
         self,
@@ -150,6 +170,7 @@ class Engine:
         *,
         constraints: Conditions | None = None,
         exact: bool = False,
+        do: Evidence | None = None,
     ) -> Explanation:
         """The most probable joint state of all the variables that the evidence does not fix.
 
@@ -240,6 +261,13 @@ class Engine:
             raise question.impossible(budget, f"{row_name(frame.index, row)}: ")
         columns = pd.MultiIndex.from_tuples(labels, names=["variable", "state"])
         return pd.DataFrame(marginals.T, frame.index, columns, copy=False)
+
+    @grounds()
+    def complete(self, frame: "pd.DataFrame") -> "pd.DataFrame":
+        """A copy in which each row's gaps hold their most probable joint state, given the row."""
+        from bayesat.completing import completed
+
+        return completed(self, frame)
 
     @grounds()
     def log_likelihood(self, frame: "pd.DataFrame") -> "pd.Series[float]":

@@ -13,9 +13,11 @@ from typing import ClassVar
 import numpy as np
 
 from bayesat.models.arrays import Flags, Ints, Numbers, starts
+from bayesat.models.display import Drawable
 from bayesat.models.entries import SMALLEST, as_entries, as_fraction, as_fractions
 from bayesat.models.errors import LimitExceeded, ModelError, UnknownName
 from bayesat.models.graph import ExactGraph, FactorGraph
+from bayesat.models.independence import blanket_of
 from bayesat.models.labels import Labels
 
 MAX_SCOPE = 64  # numpy's limit on axes
@@ -37,7 +39,7 @@ class Factor:
             raise ModelError(f"the table over ({', '.join(self.scope)}): {error}") from None
 
 
-class Model:
+class Model(Drawable):
     """A product of factors over variables with named states. It never changes once built.
 
     The states of all variables, end to end, are numbered as *cells*: state `s` of variable `v`
@@ -96,6 +98,11 @@ class Model:
             if not defined[scope.max()]:
                 defined[scope.max()] = (graph.table(factor) > 0).sum(scope.argmax()).max() <= 1
         return defined
+
+    def markov_blanket(self, variable: object) -> tuple[str, ...]:
+        """The variables given which this one is independent of all others, in the model's order."""
+        blanket = blanket_of(self.graph, self.names.position(variable), len(self._variables))
+        return tuple(self.names.names[member] for member in blanket)
 
     def exact_tables(self) -> list[Numbers]:
         """What each factor's entries mean, in fractions."""
