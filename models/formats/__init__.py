@@ -8,8 +8,14 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast, overload
 
 from bayesat.models.errors import FileError, QueryError
 from bayesat.models.evidence import Evidence, describe, resolve
-from bayesat.models.formats import bif, dimacs, json_evidence, uai
-from bayesat.models.formats.text import FormatError, format_suffix, read_text, write_text
+from bayesat.models.formats import bif, dimacs, hugin, json_evidence, netica, uai, xdsl, xmlbif
+from bayesat.models.formats.text import (
+    FormatError,
+    format_suffix,
+    read_bytes,
+    read_text,
+    write_text,
+)
 from bayesat.models.model import Model, names_in
 
 if TYPE_CHECKING:
@@ -19,13 +25,26 @@ if TYPE_CHECKING:
 FilePath: TypeAlias = str | os.PathLike[str]
 _Format = TypeVar("_Format")
 
-# Each suffix has a reader from text and a writer to text, which object by raising FormatError.
-MODEL_FORMATS: dict[str, tuple[Callable[[str], Model], Callable[[Model], str]]] = {
-    ".bif": (bif.read, bif.write),
-    ".uai": (uai.read, uai.write),
+
+def _from_text(read: Callable[[str], Model]) -> Callable[[Path], Model]:
+    return lambda file: read(read_text(file))
+
+
+def _from_bytes(read: Callable[[bytes], Model]) -> Callable[[Path], Model]:
+    return lambda file: read(read_bytes(file))
+
+
+# Each suffix has a reader of a file and a writer to text, which object by raising FormatError.
+MODEL_FORMATS: dict[str, tuple[Callable[[Path], Model], Callable[[Model], str]]] = {
+    ".bif": (_from_text(bif.read), bif.write),
+    ".uai": (_from_text(uai.read), uai.write),
+    ".net": (_from_text(hugin.read), hugin.write),
+    ".xdsl": (_from_bytes(xdsl.read), xdsl.write),
+    **dict.fromkeys([".xmlbif", ".bifxml", ".xml"], (_from_bytes(xmlbif.read), xmlbif.write)),
 }
 _MODEL_READERS = {suffix: read for suffix, (read, _) in MODEL_FORMATS.items()}
-_MODEL_READERS |= {".cnf": dimacs.read, ".wcnf": dimacs.read}
+_MODEL_READERS[".dne"] = _from_text(netica.read)
+_MODEL_READERS |= dict.fromkeys([".cnf", ".wcnf"], _from_text(dimacs.read))
 _EVIDENCE_FORMATS = {
     ".evid": (uai.read_evidence, uai.write_evidence),
     ".json": (json_evidence.read, json_evidence.write),
@@ -40,9 +59,9 @@ def load(path: FilePath, domain: "FilePath | int | Domain") -> "RelationalNetwor
 def load(
     path: FilePath, domain: "FilePath | int | Domain | None" = None
 ) -> "Model | RelationalNetwork":
-    """The model in a `.bif`, `.uai`, `.cnf` or `.wcnf` file, or in a `.rbn` file on a domain.
+    """The model in a BIF, XMLBIF, NET, XDSL, DNE, UAI or weighted CNF file.
 
-    The domain is a `.rdef` file, a number of objects, or a `Domain`.
+    A `.rbn` file needs a domain: a `.rdef` file, a number of objects, or a `Domain`.
     """
     with opened(path, "a model", {**_MODEL_READERS, ".rbn": None}) as (file, read):
         if read is None and domain is None:
@@ -51,7 +70,7 @@ def load(
             return _relational(read_text(file), domain)
         if domain is not None:
             raise FormatError("only a relational network (.rbn) takes a domain")
-        return read(read_text(file))
+        return read(file)
 
 
 def _relational(text: str, domain: object) -> "RelationalNetwork":
@@ -67,7 +86,10 @@ def _relational(text: str, domain: object) -> "RelationalNetwork":
 
 
 def save(model: "Model | RelationalNetwork", path: FilePath) -> None:
-    """Write a model so that `load` returns an equal one. A relational network is grounded."""
+    """Write a model so that `load` returns an equal one. A relational network is grounded.
+
+    Noisy nodes become full tables in BIF, XMLBIF and NET.
+    """
     if hasattr(model, "ground"):
         model = model.ground()
     if not isinstance(model, Model):

@@ -19,6 +19,7 @@ from bayesat.models.arrays import Numbers
 from bayesat.models.entries import Entry
 from bayesat.models.errors import ModelError
 from bayesat.models.formats.decimals import Entries, decimal_rows
+from bayesat.models.formats.declared import check_expansion, writable
 from bayesat.models.formats.text import FormatError, last_line, line_at
 from bayesat.models.labels import Labels
 from bayesat.models.model import MAX_SCOPE, Model, states_of
@@ -55,12 +56,8 @@ def read(text: str) -> BayesianNetwork:
 
 
 def write(model: Model) -> str:
-    if not isinstance(model, BayesianNetwork):
-        raise FormatError("BIF holds only Bayesian networks; save a Markov random field as .uai")
-    if model.hidden:
-        raise FormatError("BIF cannot mark hidden nodes; save this network as UAI (.uai)")
-    if not model.variables:
-        raise FormatError("BIF needs at least one variable")
+    model = writable(model, "BIF")
+    check_expansion(model, model.noisy)
     title = f'"{_UNNAMED}"' if model.name == _UNNAMED else _spelt(model.name or _UNNAMED)
     lines = [f"network {title} {{", "}"]
     states = {name: list(map(_spelt, labels)) for name, labels in model.variables.items()}

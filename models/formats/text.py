@@ -35,8 +35,7 @@ def format_suffix(path: Path) -> str:
     return Path(path.stem if _is_zipped(path) else path).suffix.lower()
 
 
-def read_text(path: Path) -> str:
-    """A file's text, without a byte order mark and with every line ending in a line feed."""
+def read_bytes(path: Path) -> bytes:
     try:
         with gzip.open(path) if _is_zipped(path) else path.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
@@ -44,6 +43,12 @@ def read_text(path: Path) -> str:
         raise FormatError(f"it cannot be unzipped: {error}") from None
     if len(content) > MAX_BYTES:
         raise FormatError(f"it holds more than the limit of {MAX_BYTES >> 20} MiB of text")
+    return content
+
+
+def read_text(path: Path) -> str:
+    """A file's text, without a byte order mark and with every line ending in a line feed."""
+    content = read_bytes(path)
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
@@ -62,7 +67,7 @@ def write_files(files: Mapping[Path, Iterable[str]]) -> None:
     """Stream pieces of text into each file. None is replaced until all are complete."""
     with contextlib.ExitStack() as drafts:
         for path, pieces in files.items():
-            stream = drafts.enter_context(_draft_of(path))
+            stream = drafts.enter_context(draft_of(path))
             if _is_zipped(path):
                 with gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0) as zipped:
                     zipped.writelines(_encoded(pieces))
@@ -82,7 +87,7 @@ def _encoded(pieces: Iterable[str]) -> Iterator[bytes]:
 
 
 @contextlib.contextmanager
-def _draft_of(path: Path) -> Iterator[BinaryIO]:
+def draft_of(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block ends well."""
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
         with path.open("wb") as stream:

@@ -27,8 +27,10 @@ ASIA = example("asia")
 AWKWARD = [
     *["", " ", "(0, 5]", "very high", 'say "hi"', "a\nb", "a\rb", "a\\", "\\n", "%20", "a,b"],
     *["//", "/*", "#", "{", ";", "|", "table", "property", "unknown", "1", "温度", "\ud800", "\0"],
+    *["<a>", "&amp;", "]]>", "50%", "a=b", "node", "x", "a\xa0b", "\uffff", "it's"],
 ]
 names = st.sampled_from(AWKWARD) | st.text(max_size=4)
+NETWORK_SUFFIXES = [".bif", ".uai", ".xmlbif", ".net", ".xdsl"]
 formats = pytest.mark.parametrize("suffix", [".bif", ".uai"])
 
 
@@ -49,13 +51,13 @@ def renamed_models(draw):
 
 @given(model=renamed_models())
 def test_no_name_or_digit_is_lost(tmp_path_factory, model):
-    for suffix in [".uai", ".bif"] if isinstance(model, BayesianNetwork) else [".uai"]:
+    for suffix in NETWORK_SUFFIXES if isinstance(model, BayesianNetwork) else [".uai"]:
         path = tmp_path_factory.getbasetemp() / f"round_trip{suffix}"
         save(model, path)
         assert (load(path), load(path).name) == (model, model.name)
 
 
-@formats
+@pytest.mark.parametrize("suffix", NETWORK_SUFFIXES)
 @pytest.mark.parametrize("name", AWKWARD, ids=ascii)
 def test_any_name_serves_for_model_variable_and_state(tmp_path, suffix, name):
     nodes = [Node(name, [name, "z"], [0.7, 0.3]), Node("B", [name], [1, 1], [name])]
