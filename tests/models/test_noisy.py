@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from bayesat import BayesianNetwork, Engine, LimitExceeded, ModelError, Node, NoisyMax, NoisyOr
 from bayesat.models.errors import QueryError
+from bayesat.relational import RelationalNetwork, combine, equal, relations, variables
 
 
 def by_definition(causes, leak):
@@ -96,3 +97,12 @@ def test_a_shared_hidden_cause_leaves_no_table():
     copies = [Node(name, 2, np.eye(2), "h") for name in "ab"]
     with pytest.raises(QueryError, match="shares a hidden cause"):
         BayesianNetwork(copies, hidden=[Node("h", 2, [0.5, 0.5])]).table("a")
+
+
+def test_a_ground_network_shows_atoms_as_parents():
+    (x, y), (cause, effect) = variables("X Y"), relations("cause effect")
+    either = combine("noisy-or", 0.5 * cause(y), over=y, where=equal(y, y))
+    net = RelationalNetwork({cause(x): 0.1, effect(): either}, 8).ground()
+    assert net.hidden
+    assert set(net.parents["effect()"]) == net.variables.keys() - {"effect()"}
+    assert net.table("effect()")[..., 0] == pytest.approx(0.5 ** np.indices([2] * 8).sum(0))
