@@ -63,6 +63,8 @@ def parse(content: bytes, root: str, form: str) -> Element:
         line = b"".join(content.splitlines()[error.lineno - 1 : error.lineno])
         near = line[max(0, error.offset - 20) : error.offset + 40].decode(errors="replace").strip()
         cause = f"it is not well-formed XML, near {near!r}: {expat.ErrorString(error.code)}"
+        if not content[parser.ErrorByteIndex :][:1].isascii():
+            cause += "; is it in the encoding that it declares (UTF-8, if none)?"
         raise FormatError(cause, error.lineno) from None
     except (ValueError, LookupError) as error:  # an entity, or an encoding that expat lacks
         raise FormatError(str(error), parser.CurrentLineNumber) from None

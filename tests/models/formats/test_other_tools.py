@@ -96,6 +96,7 @@ def test_xml_is_read_in_its_declared_encoding(tmp_path, encoding):
         ("xml", '<!DOCTYPE BIF [<!ENTITY e "x">]><BIF>&e;</BIF>', "entity 'e' is refused"),
         ("xml", '<!DOCTYPE BIF SYSTEM "absent.dtd"><BIF>&e;</BIF>', "entity 'e' is refused"),
         ("xml", '<?xml version="1.0" encoding="none"?><BIF/>', "unknown encoding"),
+        ("xml", '<?xml version="1.0" encoding="US-ASCII"?><BIF>é</BIF>', "encoding that it"),
         ("xml", NOISY, "opens with <bif>"),
         ("net", NET + "continuous node B { }", "line 2: .*'B' is of the kind 'continuous'"),
         ("net", NET + "utility U { }", "line 2: .*influence diagram"),
