@@ -1,12 +1,14 @@
 """A table of cases: a column for each observed variable, a row for each case."""
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bayesat.models.arrays import Codes, Ints
+from bayesat.models.arrays import Codes, Flags, Ints, Numbers
 from bayesat.models.errors import QueryError, UnknownName
+from bayesat.models.formats.spreadsheet import defused
 from bayesat.models.labels import Labels
 from bayesat.models.model import Model
 
@@ -38,9 +40,32 @@ class Cases(NamedTuple):
             codes[:] = _states_of(column, model.states[variable])
         return cls(np.array(list(variables), np.int64), states)
 
+    def distinct_rows(self) -> tuple[Ints, Ints]:
+        """Where each distinct row first stands, and which of those each row equals."""
+        keys = np.array([row.tobytes() for row in self.states.T], object)
+        copies = pd.factorize(keys)[0]
+        return np.unique(copies, return_index=True)[1], copies
+
 
 def row_name(index: "pd.Index", row: int) -> str:
-    return f"row {index[row : row + 1].tolist()[0]!r}"
+    return f"{'line' if index.name == 'line' else 'row'} {index[row : row + 1].tolist()[0]!r}"
+
+
+def with_states(column: "pd.Series", gaps: Flags, states: Numbers) -> "pd.Series":
+    """The column with states in its gaps. One of numbers or truth values stays so, if it can."""
+    cells = column.to_numpy(object, copy=True)
+    cells[gaps] = states
+    kind = pd.api.types.infer_dtype(cells[~gaps])
+    if kind == "boolean" and {state.casefold() for state in states} <= {"true", "false"}:
+        cells[gaps] = [state.casefold() == "true" for state in states]
+    elif kind in ("integer", "floating"):
+        with contextlib.suppress(ValueError):
+            cells[gaps] = pd.to_numeric(states)
+    filled = pd.Series(cells, column.index, dtype=object)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        known = dict.fromkeys([*column.dtype.categories, *cells[gaps]])
+        return filled.astype(pd.CategoricalDtype(list(known), column.dtype.ordered))
+    return filled.infer_objects()
 
 
 def _states_of(column: "pd.Series", states: Labels) -> Codes:
@@ -49,6 +74,8 @@ def _states_of(column: "pd.Series", states: Labels) -> Codes:
     for code, value in enumerate(values):
         if isinstance(value, str) and value.strip() in MISSING_MARKS and not states.matches(value):
             continue
+        if isinstance(value, str) and value.startswith("'") and not states.matches(value):
+            value = value[1:] if defused(value[1:]) == value else value  # as we wrote it
         try:
             positions[code] = states.position(value)
         except UnknownName as error:

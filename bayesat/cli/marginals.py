@@ -11,6 +11,8 @@ def configure(parser: ArgumentParser) -> None:
     options.add_model(parser)
     options.add_variables(parser)
     parser.add_argument("--joint", action="store_true", help="one table over those variables")
+    parser.add_argument("--cases", metavar="FILE", help="answer for each row of a CSV file")
+    parser.add_argument("--fill", action="store_true", help="fill in the gaps of those rows")
     options.add_exact(parser)
     options.add_evidence(parser)
     options.add_constraints(parser, "further evidence")
@@ -19,6 +21,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    if args.cases is not None:
+        from bayesat.cli import cases
+
+        options.refuse(args, "--cases", "--joint", "--exact", "--json", "--uai")
+        options.refuse(args, "--cases", "--evidence", "--evidence-file", "--constraint")
+        cases.run(args)
+        return
+    if args.fill:
+        raise QueryError("--fill needs a file of cases: name it with --cases")
     options.refuse(args, "--uai", "--joint", "--variables", "--query-file")
     model = options.model_of(args, everything=not args.variables)
     evidence, variables = options.condition_of(args, model), options.variables_of(args, model)

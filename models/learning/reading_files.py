@@ -20,6 +20,7 @@ from bayesat.models.cases import MISSING_MARKS
 from bayesat.models.formats.text import FormatError, last_line, line_at
 from bayesat.models.learning.columns import Column, numbers_in
 
+HEAD_LENGTH = 2**17  # characters that tell a file's delimiter
 _HEAD_ROWS = 50
 _MAX_ARITY = 100_000
 _NO_ROWS = "it holds no rows of data"
@@ -27,14 +28,19 @@ _NO_HEADER = "if the file has no header, pass header=False (--no-header)"
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 
 
-def read_csv(text: str, header: bool) -> list[Column]:
+def csv_layout(text: str, header: bool) -> tuple[dict[str, Any], int]:
+    """The dialect, and the line on which the table starts."""
     dialect = {"delimiter": max(",;\t", key=lambda mark: _regularity(text, mark))}
     head = list(islice(_rows(text, dialect), _HEAD_ROWS))
     if not head:
         raise FormatError(_NO_ROWS)
     # A title fills one cell. With no header, such a row is data unless it also lacks delimiters.
     table = (line for line, cells in head if sum(map(bool, cells) if header else [len(cells)]) > 1)
-    line = next(table, head[0][0])
+    return dialect, next(table, head[0][0])
+
+
+def read_csv(text: str, header: bool) -> list[Column]:
+    dialect, line = csv_layout(text, header)
     columns = [column for column in _columns(text, line, dialect) if any(column.labels)]
     _refuse_totals(columns[0], text)
     return _named(columns, line) if header else _numbered(columns)
@@ -114,7 +120,7 @@ def _rows(text: str, dialect: dict[str, Any], start: int = 1) -> Iterator[tuple[
 
 def _regularity(text: str, delimiter: str) -> tuple[int, int]:
     """How many of the first rows `delimiter` cuts into equally many cells, and into how many."""
-    head = islice(_rows(text[: 2**17], {"delimiter": delimiter}), _HEAD_ROWS)
+    head = islice(_rows(text[:HEAD_LENGTH], {"delimiter": delimiter}), _HEAD_ROWS)
     widths = Counter(len(cells) for _, cells in head if len(cells) > 1)
     return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
 

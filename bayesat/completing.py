@@ -1,0 +1,40 @@
+"""A frame with its gaps filled."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from bayesat.models.arrays import Ints
+from bayesat.models.cases import Cases, row_name, with_states
+from bayesat.models.errors import ImpossibleEvidence, LimitExceeded
+from bayesat.routes.completion import complete
+
+if TYPE_CHECKING:
+    from bayesat.engine import Engine
+
+
+def completed(engine: "Engine", frame: pd.DataFrame) -> pd.DataFrame:
+    model, budget = engine._model, engine._budget()
+    cases, names = Cases.of(model, frame), model.names.names
+
+    def explain(row: int, gaps: Ints) -> list[int]:
+        cells = zip(cases.variables.tolist(), cases.states[:, row].tolist(), strict=True)
+        seen = {names[v]: model.states[v].names[state] for v, state in cells if state >= 0}
+        try:
+            best = engine._explainer([names[v] for v in gaps], seen, None).best(budget, False)
+        except ImpossibleEvidence as error:
+            place = row_name(frame.index, row)
+            raise ImpossibleEvidence(f"{place}: {error}", error.conflict) from None
+        if best.status != "optimal":
+            budget.check_time()
+            raise LimitExceeded(f"{row_name(frame.index, row)}: the search was cut short")
+        return [model.states[v].positions[best.assignment[names[v]]] for v in gaps]
+
+    states = complete(model, cases, explain, engine._choice.solver == "auto", budget)
+    filled = frame.copy()
+    for place, variable in enumerate(cases.variables):
+        if (gaps := cases.states[place] < 0).any():
+            labels = np.array(model.states[variable].names, object)[states[place, gaps]]
+            filled.isetitem(place, with_states(frame.iloc[:, place], gaps, labels).array)
+    return filled
