@@ -179,8 +179,9 @@ class Explanation(Drawable):
     """No assignment of this rank has a log weight more than 1e-6 above this."""
     solver: str
     _total: Callable[[bool], Probability] = field(compare=False)
-    _model: Model = field(compare=False)
-    _findings: Findings = field(compare=False)
+    _model: Model | None = field(compare=False, default=None)
+    """For pictures. An external solver's decoded answer has none."""
+    _findings: Findings = field(compare=False, default_factory=dict)
 
     @cached_property
     def posterior(self) -> Probability:

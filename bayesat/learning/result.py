@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from bayesat.learning.parents import Structure, parents_of
+from bayesat.models.display import Drawable
 from bayesat.models.errors import QueryError
 from bayesat.models.learning.equivalence import EquivalenceClass
 from bayesat.models.network import BayesianNetwork
@@ -14,7 +15,7 @@ from bayesat.results import table
 
 
 @dataclass(frozen=True, repr=False)
-class LearnedGraph:
+class LearnedGraph(Drawable):
     """A graph, its score, and what is proven about it."""
 
     parents: Mapping[str, tuple[str, ...]]

@@ -63,7 +63,7 @@ class Explainer:
         if variables is None:
             variables = [v for v in range(len(model.variables)) if not isinstance(seen.get(v), int)]
         self._question, self._variables = question.restricted, variables
-        self._solver, self._total = solver, _Remembered(total)
+        self._solver, self._total, self._evidence = solver, _Remembered(total), seen
         self._names = [model.names.names[variable] for variable in variables]
         self._states = [model.states[variable].names for variable in variables]
         self._posed = pose(model, self._question.findings, variables)
@@ -183,4 +183,6 @@ class Explainer:
             bound=bound,
             solver=answer.solver,
             _total=self._total,
+            _model=self._question.model,
+            _findings=self._evidence,
         )
