@@ -49,6 +49,11 @@ def fit(
         reading["bins"] = {"*": None}  # its states are declared, however many they are
     dataset, start = read_data(data, **reading_options(reading)), None
     if isinstance(graph, BayesianNetwork):
+        if graph.noisy or graph.hidden:
+            raise QueryError(
+                "noisy and hidden nodes cannot be fitted; to fit full tables over the same arcs, "
+                "pass `network.parents`"
+            )
         if hidden:
             raise QueryError("a network declares its own variables, so `hidden` has no use")
         dataset, start = _recoded(dataset, graph), graph.graph.weights

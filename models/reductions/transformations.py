@@ -84,6 +84,12 @@ def above(q: Fraction, wiring: Wiring, outputs: list[Literal], claim: str) -> Re
 def _nodes(network: BayesianNetwork) -> list[Node]:
     if not isinstance(network, BayesianNetwork):
         raise QueryError(f"this takes a Bayesian network, not {network!r}")
+    network.require_true_tables("a transformation")
+    if network.hidden:  # written out as full tables
+        named = network.variables.items()
+        network = BayesianNetwork(
+            Node(n, s, network.table(n), network.parents[n]) for n, s in named
+        )
     tables = zip(network.variables.items(), network.exact_tables(), strict=True)
     return [Node(name, states, table, network.parents[name]) for (name, states), table in tables]
 

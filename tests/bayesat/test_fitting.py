@@ -89,3 +89,13 @@ def test_a_network_declares_that_many_numbers_are_states():
     net = bayesat.BayesianNetwork([bayesat.Node("age", 40, [1 / 40] * 40)])
     fitted = bayesat.fit(net, pd.DataFrame({"age": range(30)}))
     assert fitted.table("age").tolist() == pytest.approx([1 / 30] * 30 + [0] * 10)
+
+
+def test_a_noisy_network_is_not_fitted_but_is_transformed():
+    causes = [bayesat.Node(f"C{i}", 2, [0.5, 0.5]) for i in range(8)]
+    effect = bayesat.NoisyOr("E", 2, {cause.name: 0.5 for cause in causes})
+    net = bayesat.BayesianNetwork([*causes, effect])
+    with pytest.raises(bayesat.QueryError, match="cannot be fitted"):
+        bayesat.fit(net, pd.DataFrame({"E": [0, 1]}))
+    field = bayesat.reductions.to_field(net).query.model
+    assert Engine(field).partition({"E": 0}, exact=True) == Fraction(3, 4) ** 8
