@@ -60,3 +60,13 @@ def test_variables_without_a_column_may_be_too_wide_for_one_tree():
     frame = pd.DataFrame([[state] * 28 + [None] * 2 for state in "ny"])
     filled = bayesat.Engine(net).complete(frame.add_prefix("s"))
     assert filled.to_numpy().tolist() == [["n"] * 30, ["y"] * 30]
+
+
+def test_the_hidden_nodes_of_a_noisy_or_are_summed_out():
+    causes = [bayesat.Node(f"c{i}", ["no", "yes"], [0.9, 0.1]) for i in range(12)]
+    strengths = {f"c{i}": 0.9 if i == 7 else 0.5 for i in range(12)}
+    net = bayesat.BayesianNetwork([*causes, bayesat.NoisyOr("e", ["no", "yes"], strengths)])
+    frame = pd.DataFrame([{**dict.fromkeys(strengths), "e": "yes"}])
+    filled = bayesat.Engine(net).complete(frame).loc[0]
+    assert net.hidden
+    assert filled[filled == "yes"].index.tolist() == ["c7", "e"]
