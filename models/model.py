@@ -38,6 +38,13 @@ class Factor:
         except ValueError as error:
             raise ModelError(f"the table over ({', '.join(self.scope)}): {error}") from None
 
+    @classmethod
+    def of_entries(cls, scope: tuple[str, ...], entries: Numbers) -> "Factor":
+        """From what `as_entries` returned, without converting it again."""
+        factor = object.__new__(cls)
+        factor.__dict__.update(scope=scope, table=entries)
+        return factor
+
 
 class Model(Drawable):
     """A product of factors over variables with named states. It never changes once built.
@@ -201,7 +208,7 @@ class Model(Drawable):
         if given not in (shape, (size,), as_rows):
             needed, found = (" x ".join(map(str, axes)) or "1" for axes in (shape, given))
             raise self._error(names, f"it needs {needed} entries, and has {found}")
-        return Factor(names, factor.table.reshape(shape))
+        return Factor.of_entries(names, factor.table.reshape(shape))
 
     def _check_entries(self, written: FactorGraph) -> None:
         weights = written.weights

@@ -221,6 +221,6 @@ class BayesianNetwork(Model):
             if isinstance(table, Mapping) and parents:
                 rows = in_order(table, [states[parent] for parent in parents])
                 table = [row_of(row, states[child]) for row in rows]
-            return Factor((*parents, child), as_entries(row_of(table, states[child])))
+            return Factor.of_entries((*parents, child), as_entries(row_of(table, states[child])))
         except ValueError as error:
             raise self._error([child], str(error)) from None

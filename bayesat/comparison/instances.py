@@ -11,7 +11,7 @@ from bayesat.models.errors import FileError, QueryError
 from bayesat.models.formats import FilePath, load, load_evidence, load_query
 from bayesat.models.model import Model
 
-_MODELS = (".bif", ".uai", ".cnf", ".wcnf")
+_MODELS = (".bif", ".uai", ".cnf", ".wcnf", ".xmlbif", ".bifxml", ".net", ".xdsl", ".dne")
 _DATA = (".jkl", ".csv", ".tsv", ".dat", ".arff")
 
 
