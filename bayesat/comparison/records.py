@@ -18,7 +18,6 @@ from bayesat.models.formats.spreadsheet import defused
 FORMAT = "bayesat-runs-1"
 
 
-
 @dataclass(frozen=True)
 class Run:
     """What one contestant did on one instance."""
