@@ -16,7 +16,7 @@ import pandas as pd
 
 from bayesat.models.errors import UnknownName
 from bayesat.models.formats.spreadsheet import defused
-from bayesat.models.formats.text import FormatError, _is_zipped, draft_of
+from bayesat.models.formats.text import FormatError, draft_of, is_zipped
 from bayesat.models.labels import Labels
 from bayesat.models.learning.reading_files import HEAD_LENGTH, csv_layout
 
@@ -94,7 +94,7 @@ def replacing(path: Path) -> Iterator[io.BufferedIOBase]:
     """A stream of any length, which takes the place of `path` only if the block ends well."""
     with draft_of(path) as draft, contextlib.ExitStack() as stack:
         stream: Any = draft
-        if _is_zipped(path):
+        if is_zipped(path):
             stream = stack.enter_context(gzip.GzipFile("", "wb", 6, draft, mtime=0))
         yield stream
         stack.close()
@@ -108,7 +108,7 @@ def _cell(text: str) -> str:
 
 def _lines(path: Path) -> Iterator[str]:
     try:
-        with (gzip.open if _is_zipped(path) else open)(path, "rt", encoding="utf-8-sig") as stream:
+        with (gzip.open if is_zipped(path) else open)(path, "rt", encoding="utf-8-sig") as stream:
             yield from stream
     except UnicodeDecodeError:
         raise FormatError("it is not UTF-8; save the file as UTF-8 text") from None

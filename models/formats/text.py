@@ -32,12 +32,12 @@ def last_line(text: str) -> int:
 
 def format_suffix(path: Path) -> str:
     """The suffix that names the format, in lower case."""
-    return Path(path.stem if _is_zipped(path) else path).suffix.lower()
+    return Path(path.stem if is_zipped(path) else path).suffix.lower()
 
 
 def read_bytes(path: Path) -> bytes:
     try:
-        with gzip.open(path) if _is_zipped(path) else path.open("rb") as stream:
+        with gzip.open(path) if is_zipped(path) else path.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise FormatError(f"it cannot be unzipped: {error}") from None
@@ -68,7 +68,7 @@ def write_files(files: Mapping[Path, Iterable[str]]) -> None:
     with contextlib.ExitStack() as drafts:
         for path, pieces in files.items():
             stream = drafts.enter_context(draft_of(path))
-            if _is_zipped(path):
+            if is_zipped(path):
                 with gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0) as zipped:
                     zipped.writelines(_encoded(pieces))
             else:
@@ -106,5 +106,5 @@ def draft_of(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def _is_zipped(path: Path) -> bool:
+def is_zipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
