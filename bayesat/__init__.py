@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from bayesat.models.display import Drawable
+from bayesat.models.display import Drawable as _Drawable
 from bayesat.models.errors import (
     BayesatError,
     FileError,
@@ -112,7 +112,7 @@ def _notebook_svg(subject: Any) -> str | None:
     return notebook_svg(subject)
 
 
-Drawable.painter = _notebook_svg
+_Drawable.painter = _notebook_svg
 
 
 def __getattr__(name: str) -> object:

@@ -51,17 +51,18 @@ class Diagnosis:
 
         In a network the rest of the entry's row changes in proportion, so that it still sums to 1.
         """
-        from bayesat.routes.sensitivity import sensitivity
+        from bayesat.routes.sensitivity import sensitivity, spelt_out
         from bayesat.solvers.circuit.ascent import Ascent
 
         engine = cast("Engine", self)
         engine._model.require_true_tables("sensitivity")
-        question, budget = Question.of(engine._model, evidence, event), engine._budget()
-        if question.gates:
+        model, fixed = spelt_out(engine._model)
+        question, budget = Question.of(model, evidence, event), engine._budget()
+        if question.model is not engine._model:
             ascent = Ascent(question.model.graph, budget)
         else:
-            ascent = self._ascent = self._ascent or Ascent(engine._model.graph, budget)
-        return sensitivity(engine._model, ascent, question, budget)
+            ascent = self._ascent = self._ascent or Ascent(model.graph, budget)
+        return sensitivity(model, fixed, ascent, question, budget)
 
     @intervenes
     @grounds(everything=True)

@@ -4,6 +4,7 @@ import functools
 from typing import TYPE_CHECKING, Any, cast
 
 from bayesat.grounding import Query
+from bayesat.models.errors import ImpossibleEvidence
 
 if TYPE_CHECKING:
     from bayesat.engine import Engine
@@ -14,6 +15,11 @@ def intervenes(query: Query) -> Query:
 
     @functools.wraps(query)
     def ask(engine: "Engine", *arguments: Any, do: Any = None, **keywords: Any) -> Any:
-        return query(engine if do is None else engine._after(do), *arguments, **keywords)
+        if do is None:
+            return query(engine, *arguments, **keywords)
+        try:
+            return query(engine._after(do), *arguments, **keywords)
+        except ImpossibleEvidence as error:
+            raise type(error)(f"{error}, after do={dict(do)}", error.conflict) from None
 
     return cast(Query, ask)

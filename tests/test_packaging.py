@@ -48,6 +48,7 @@ def test_public_names_load_and_are_the_ones_that_type_checkers_see():
     tree = ast.parse(Path(bayesat.__file__).read_text("utf-8"))
     imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
     homes = {a.name: i.module for i in imports if i.module.startswith("bayesat") for a in i.names}
+    del homes["Drawable"]  # imported privately, to give models their rich display
     assert sorted(homes) == dir(bayesat)
     for name, home in homes.items():
         assert getattr(bayesat, name) is getattr(importlib.import_module(home), name)

@@ -14,6 +14,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--cases", metavar="FILE", help="answer for each row of a CSV file")
     parser.add_argument("--fill", action="store_true", help="fill in the gaps of those rows")
     options.add_exact(parser)
+    options.add_do(parser)
     options.add_evidence(parser)
     options.add_constraints(parser, "further evidence")
     options.add_engine(parser)
@@ -25,22 +26,23 @@ def run(args: Namespace) -> None:
         from bayesat.cli import cases
 
         options.refuse(args, "--cases", "--joint", "--exact", "--json", "--uai")
-        options.refuse(args, "--cases", "--evidence", "--evidence-file", "--constraint")
+        options.refuse(args, "--cases", "--evidence", "--evidence-file", "--constraint", "--do")
         cases.run(args)
         return
     if args.fill:
         raise QueryError("--fill needs a file of cases: name it with --cases")
     options.refuse(args, "--uai", "--joint", "--variables", "--query-file")
-    model = options.model_of(args, everything=not args.variables)
+    model = options.model_of(args, everything=not args.variables or bool(args.do))
     evidence, variables = options.condition_of(args, model), options.variables_of(args, model)
+    do = options.do_of(args, model)
     if args.joint and not variables:
         raise QueryError("--joint needs variables: name them with -v or --query-file")
     if args.joint and variables:
         with options.engine_of(args, model) as engine:
-            joint = engine.joint(variables, evidence, exact=args.exact)
+            joint = engine.joint(variables, evidence, exact=args.exact, do=do)
         rows = ({"states": states, "probability": p} for states, p in joint.items())
         report(args, lambda: str(joint), lambda: {"variables": joint.variables, "rows": [*rows]})
     else:
         with options.engine_of(args, model) as engine:
-            marginals = engine.marginals(evidence, variables=variables, exact=args.exact)
+            marginals = engine.marginals(evidence, variables=variables, exact=args.exact, do=do)
         report(args, lambda: uai.mar(marginals) if args.uai else str(marginals), marginals.to_dict)

@@ -156,6 +156,15 @@ def variables_of(args: Namespace, model: Model) -> list[str] | None:
     return list(dict.fromkeys([*filed, *typed]))
 
 
+def add_do(parser: ArgumentParser) -> None:
+    meaning = "set a variable by intervention; repeatable"
+    parser.add_argument("--do", metavar="NAME=STATE", action="append", default=[], help=meaning)
+
+
+def do_of(args: Namespace, model: Model) -> dict[str, object] | None:
+    return parse_findings(model, args.do) or None
+
+
 def add_exact(parser: ArgumentParser) -> None:
     parser.add_argument("--exact", action="store_true", help="answer in fractions")
 

@@ -12,6 +12,8 @@ from bayesat.models.evidence import likelihoods
 from bayesat.models.graph import FactorGraph
 from bayesat.models.model import Model
 from bayesat.models.network import BayesianNetwork
+from bayesat.models.node import Node
+from bayesat.models.noisy import draws_of
 from bayesat.results import table
 from bayesat.routes.question import Question
 from bayesat.solvers.circuit.ascent import Ascent
@@ -22,7 +24,7 @@ _SHOWN = 10
 
 class Parameter(NamedTuple):
     factor: int
-    """The position of its table in `model.factors`."""
+    """The position of its table in `model.factors`, or past them for a noisy node's."""
     states: dict[str, str]
     """Its place in that table. In a network the child comes last."""
     value: float
@@ -32,9 +34,18 @@ class Parameter(NamedTuple):
 class Sensitivity(Sequence[Parameter]):
     """Every table entry, the one with the steepest effect on `posterior` first."""
 
-    def __init__(self, model: Model, posterior: float, derivatives: Floats) -> None:
+    def __init__(
+        self, model: Model, posterior: float, derivatives: Floats, fixed: Sequence[int]
+    ) -> None:
+        """The `fixed` tables hold no parameters, and are not listed."""
         self.posterior, self.derivatives = posterior, derivatives
-        self._model, self._order = model, np.argsort(-np.abs(derivatives), kind="stable")
+        is_free = np.ones(model.graph.factor_count, bool)
+        is_free[list(fixed)] = False
+        order = np.argsort(-np.abs(derivatives), kind="stable")
+        self._model, self._order = (
+            model,
+            order[is_free.repeat(np.diff(model.graph.table_start))[order]],
+        )
 
     @overload
     def __getitem__(self, rank: int) -> Parameter: ...
@@ -65,7 +76,33 @@ class Sensitivity(Sequence[Parameter]):
         return ", ".join(named)
 
 
-def sensitivity(model: Model, ascent: Ascent, question: Question, budget: Budget) -> Sensitivity:
+def spelt_out(model: Model) -> tuple[Model, list[int]]:
+    """With a table for the effect of each cause of a noisy node, and the tables that take maxima."""
+    if not isinstance(model, BayesianNetwork) or not model.noisy:
+        return model, []
+    states = dict(zip(model.variables, model.states, strict=False))
+    nodes, draws, maxima = {}, [], []
+    for name, own in model.variables.items():
+        if name not in model.noisy:
+            nodes[name] = Node(name, own, model.table(name), model.parents[name])
+            continue
+        causes, leak = draws_of(model.noisy[name], model.names, states)
+        draws.append(Node(f"{name} by itself", own, leak))
+        so_far, ranks = draws[-1].name, np.arange(len(own))
+        for cause, rows in causes.items():
+            draws.append(Node(f"{name} from {cause}", own, rows, [cause]))
+            larger = np.eye(len(own))[np.maximum.outer(ranks, ranks)]
+            maxima.append(Node(f"{name} up to {cause}", own, larger, [so_far, draws[-1].name]))
+            so_far = maxima[-1].name
+        nodes[name] = Node(name, own, np.eye(len(own)), [so_far])
+    first = len(nodes) + len(draws)
+    fixed = [*map(model.names.position, model.noisy), *range(first, first + len(maxima))]
+    return BayesianNetwork(nodes.values(), model.name, hidden=[*draws, *maxima]), fixed
+
+
+def sensitivity(
+    model: Model, fixed: Sequence[int], ascent: Ascent, question: Question, budget: Budget
+) -> Sensitivity:
     """`ascent` is of the question's model, whose first tables are those of `model`."""
     (log_given, given), (log_both, both) = (
         log_derivatives(ascent, likelihoods(asked.model, asked.findings), budget)
@@ -78,7 +115,7 @@ def sensitivity(model: Model, ascent: Ascent, question: Question, budget: Budget
     slopes = slopes[: len(model.graph.weights)]
     if isinstance(model, BayesianNetwork):
         slopes = _covaried(model.graph, slopes)
-    return Sensitivity(model, math.exp(log_posterior), slopes)
+    return Sensitivity(model, math.exp(log_posterior), slopes, fixed)
 
 
 def _covaried(network: FactorGraph, slopes: Floats) -> Floats:

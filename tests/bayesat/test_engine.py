@@ -76,3 +76,14 @@ def test_a_used_engine_and_its_results_can_be_copied(clone):
     assert clone(engine).probability({"Rain": "yes"}, {"GrassWet": "yes"}) == pytest.approx(
         33 / 383
     )
+
+
+def test_sensitivity_reaches_the_strengths_of_a_noisy_or():
+    causes = [Node(name, ["no", "yes"], [0.5, 0.5]) for name in "ABCDEFGH"]
+    effect = bayesat.NoisyOr("Z", ["off", "on"], dict.fromkeys("ABCDEFGH", 0.4), leak=0.1)
+    found = Engine(BayesianNetwork([*causes, effect])).sensitivity({"Z": "off"})
+    slopes = {tuple(each.states.items()): each.derivative for each in found}
+    # Pr(off) = (1 - leak) * (1 - strength / 2) ** 8
+    assert slopes[("A", "yes"), ("Z from A", "on")] == pytest.approx(-0.9 * 0.8**7 / 2)
+    assert slopes[(("Z by itself", "on"),)] == pytest.approx(-(0.8**8))
+    assert len(slopes) == 8 * 2 + 8 * 4 + 2
