@@ -47,8 +47,12 @@ def test_the_checkout_is_what_is_tested(package, folder):
 def test_public_names_load_and_are_the_ones_that_type_checkers_see():
     tree = ast.parse(Path(bayesat.__file__).read_text("utf-8"))
     imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    homes = {a.name: i.module for i in imports if i.module.startswith("bayesat") for a in i.names}
-    del homes["Drawable"]  # imported privately, to give models their rich display
+    homes = {  # the errors, and what is exported by `name as name`
+        alias.name: each.module
+        for each in imports
+        for alias in each.names
+        if alias.asname == alias.name or each.module == "bayesat.models.errors"
+    }
     assert sorted(homes) == dir(bayesat)
     for name, home in homes.items():
         assert getattr(bayesat, name) is getattr(importlib.import_module(home), name)

@@ -77,7 +77,7 @@ class Sensitivity(Sequence[Parameter]):
 
 
 def spelt_out(model: Model) -> tuple[Model, list[int]]:
-    """With a table for the effect of each cause of a noisy node, and the tables that take maxima."""
+    """With a table for each cause of a noisy node; and which tables merely take maxima."""
     if not isinstance(model, BayesianNetwork) or not model.noisy:
         return model, []
     states = dict(zip(model.variables, model.states, strict=False))
