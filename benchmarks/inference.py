@@ -25,7 +25,6 @@ from pathlib import Path
 import numpy as np
 
 import bayesat
-from bayesat.comparison.peers import pyagrum_network
 from bayesat.comparison.timing import Outcome, Steps, timed
 from bayesat.encoders.budget import format_bytes
 from benchmarks import harness
@@ -94,7 +93,7 @@ def with_pyagrum(path: Path, warm_up: Path) -> Steps:
     import pyagrum as gum
 
     def translated(network):
-        bn = pyagrum_network(network)
+        bn = bayesat.to_pyagrum(network)
         columns = leaf_cases(network, 1 + MOST_QUERIES)
         leaves = [bn.idFromName(leaf) for leaf in columns]
         rows = np.transpose(list(columns.values())).tolist()

@@ -45,12 +45,6 @@ def ranked(
     return sorted(totals.items(), key=lambda pair: (pair[1], pair[0]), reverse=True)
 
 
-def best(model: Model, findings: Findings, budget: Budget) -> tuple[States, Fraction] | None:
-    """The heaviest assignment. Of several, the one with later states, first variable first."""
-    assignments = weighted_assignments(model, findings, budget)
-    return max(assignments, key=lambda pair: (pair[1], pair[0]), default=None)
-
-
 def weighted_assignments(
     model: Model, findings: Findings, budget: Budget
 ) -> Iterator[tuple[States, Fraction]]:

@@ -94,7 +94,7 @@ def _check(contestant: Contestant, task: str) -> None:
         if task not in PEERS[str(solver)][1]:
             raise QueryError(f"{solver} competes only in {', '.join(PEERS[str(solver)][1])}")
         if importlib.util.find_spec(str(solver)) is None:
-            raise SolverError(f"{solver} is not installed: pip install {solver}")
+            raise SolverError(f"{solver} is not installed: pip install 'bayesat[{solver}]'")
     elif task == "learn":
         require(contestant.name, SEARCHES, "learn")
     elif isinstance(solver, str) and solver not in SOLVERS:

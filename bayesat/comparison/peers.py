@@ -1,6 +1,6 @@
 """pyAgrum and pgmpy as contestants. Each translates a problem, and returns the call to be timed.
 
-They get our tables, so no reader of theirs is compared. Variables and states go by number.
+They get our tables, so no reader of theirs is compared.
 """
 
 import math
@@ -8,23 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 from bayesat.comparison.instances import Problem
+from bayesat.interop.with_pgmpy import to_pgmpy
+from bayesat.interop.with_pyagrum import to_pyagrum
 from bayesat.models.errors import ImpossibleEvidence
 from bayesat.models.evidence import resolve
 from bayesat.models.model import Model
 from bayesat.models.network import BayesianNetwork
-
-
-def pyagrum_network(network: BayesianNetwork) -> Any:
-    import pyagrum as gum
-
-    bn = gum.BayesNet()
-    for name, states in network.variables.items():
-        bn.add(gum.LabelizedVariable(name, "", len(states)))
-    for child, parents in network.parents.items():
-        for parent in reversed(parents):  # its tables list the child first, and fastest
-            bn.addArc(parent, child)
-        bn.cpt(child).fillWith(_table(network, child).ravel().tolist())
-    return bn
 
 
 def with_pyagrum(problem: Problem, threads: int) -> Callable[[], object]:
@@ -32,7 +21,7 @@ def with_pyagrum(problem: Problem, threads: int) -> Callable[[], object]:
 
     gum.setNumberOfThreads(threads)
     network = _network(problem)
-    bn, evidence = pyagrum_network(network), _observed(network, problem)
+    bn, evidence = to_pyagrum(network), _observed(network, problem)
 
     def solve() -> object:
         engine = gum.LazyPropagation(bn)
@@ -52,33 +41,28 @@ def with_pyagrum(problem: Problem, threads: int) -> Callable[[], object]:
 
 
 def with_pgmpy(problem: Problem, threads: int) -> Callable[[], object]:
-    from pgmpy.factors.discrete import TabularCPD
     from pgmpy.inference import VariableElimination
-    from pgmpy.models import DiscreteBayesianNetwork
 
-    network, bn = _network(problem), DiscreteBayesianNetwork()
-    bn.add_nodes_from(network.variables)
-    for child, parents in network.parents.items():
-        bn.add_edges_from((parent, child) for parent in parents)
-        table = _table(network, child)
-        *sizes, size = table.shape
-        bn.add_cpds(TabularCPD(child, size, table.reshape(-1, size).T, list(parents), sizes))
-    evidence = _observed(network, problem)
+    network = _network(problem)
+    bn, observed = to_pgmpy(network), _observed(network, problem)
+    if not all(isinstance(state, int) for state in observed.values()):
+        raise NotImplementedError("this contestant takes observed states only")
+    evidence = {name: network.variables[name][state] for name, state in observed.items()}
     free = [name for name in problem.query or network.variables if name not in evidence]
 
     def solve() -> object:
         engine = VariableElimination(bn)
 
-        def posterior(name: str, given: dict[str, int]) -> Any:
+        def posterior(name: str, given: dict[str, str]) -> Any:
             return engine.query([name], given, show_progress=False).values
 
         if problem.task == "marginals":
             return {name: posterior(name, evidence) for name in free}
         if problem.task != "count":
-            return _named(network, engine.map_query(free, evidence, show_progress=False), problem)
-        total, given = 0.0, dict[str, int]()
+            return engine.map_query(free, evidence, show_progress=False)
+        total, given = 0.0, dict[str, str]()
         for name, state in evidence.items():  # the chain rule
-            probability = posterior(name, given)[state]
+            probability = posterior(name, given)[observed[name]]
             if not probability:
                 return -math.inf
             total, given[name] = total + math.log(probability), state
@@ -97,12 +81,6 @@ def _network(problem: Problem) -> BayesianNetwork:
     if not isinstance(problem.model, BayesianNetwork):
         raise NotImplementedError("this contestant takes Bayesian networks only")
     return problem.model
-
-
-def _table(network: BayesianNetwork, child: str) -> Any:
-    """Rows in files sum to 1 only roughly."""
-    table = network.table(child).astype(float)
-    return table / table.sum(axis=-1, keepdims=True)
 
 
 def _observed(model: Model, problem: Problem) -> dict[str, Any]:

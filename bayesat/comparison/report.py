@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from bayesat.comparison.records import Run
-from bayesat.models.errors import FileError, SolverError
+from bayesat.extras import require
+from bayesat.models.errors import FileError
 from bayesat.models.formats import FilePath
 from bayesat.results import table
 
@@ -121,11 +122,8 @@ def figure_for(path: FilePath) -> Any:
         raise FileError("the name of a plot ends in .png, .svg or .pdf", str(path))
     if not Path(path).parent.is_dir():
         raise FileError("the folder does not exist", str(path))
-    try:
-        from matplotlib.figure import Figure
-    except ImportError:
-        raise SolverError("a plot needs matplotlib: pip install 'bayesat[plot]'") from None
-    return Figure(figsize=(7.5, 4.2), layout="constrained")
+    figure = require("matplotlib.figure", "plot", "a plot")
+    return figure.Figure(figsize=(7.5, 4.2), layout="constrained")
 
 
 def _value(run: Run) -> float:

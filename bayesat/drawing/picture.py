@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from bayesat.extras import require
 from bayesat.models.errors import FileError, SolverError
 from bayesat.models.formats.text import draft_of
 
@@ -48,10 +49,7 @@ class Picture:
             return None
 
     def _rendered(self, kind: str, **attributes: object) -> bytes:
-        try:
-            import pygraphviz
-        except ImportError:
-            raise SolverError("SVG and PNG need Graphviz: pip install 'bayesat[draw]'") from None
+        pygraphviz = require("pygraphviz", "draw", "an SVG or PNG picture")
         graph = pygraphviz.AGraph(string=self.dot)
         graph.graph_attr.update(attributes)
         return bytes(graph.draw(format=kind, prog="dot"))

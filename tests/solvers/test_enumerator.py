@@ -7,7 +7,7 @@ from bayesat.models.errors import LimitExceeded
 from bayesat.models.field import MarkovRandomField
 from bayesat.models.model import Factor
 from bayesat.models.network import BayesianNetwork, Node
-from bayesat.solvers.enumerator import best, count, weighted_assignments
+from bayesat.solvers.enumerator import count, ranked, weighted_assignments
 
 PAIR = BayesianNetwork([Node("A", 2, [0.7, 0.3]), Node("B", 2, [[1, 0], [0.2, 0.8]], "A")])
 
@@ -39,13 +39,16 @@ def test_a_likelihood_multiplies_the_weights():
 
 def test_impossible_evidence_has_total_zero_and_no_best():
     assert count(PAIR, {0: 0, 1: 1}, Budget()) == (0, [0, 0, 0, 0])
-    assert best(PAIR, {0: 0, 1: 1}, Budget()) is None
+    assert ranked(PAIR, {0: 0, 1: 1}, [0, 1], Budget()) == []
 
 
 def test_exact_ties_go_to_later_states_of_earlier_variables():
     factors = [Factor(["A", "B"], [0, 0.2, 0.6, 0]), Factor("B", [1, 3])]
     field = MarkovRandomField({"A": 2, "B": 2}, factors)  # as doubles, 0.2 * 3 > 0.6
-    assert best(field, {}, Budget()) == ((1, 0), Fraction(3, 5))
+    assert ranked(field, {}, [0, 1], Budget()) == [
+        ((1, 0), Fraction(3, 5)),
+        ((0, 1), Fraction(3, 5)),
+    ]
 
 
 @pytest.mark.parametrize("size", [23, 5000])

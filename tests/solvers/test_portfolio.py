@@ -34,11 +34,12 @@ def solved(solver, graph, **limits):
 @pytest.mark.parametrize("solver", SOLVERS)
 @given(field=fields(extreme=True))
 def test_agrees_with_the_enumerator(solver, field):
-    best, found = enumerator.best(field, {}, Budget()), solved(solver, in_logs(field))
+    weights = [weight for _, weight in enumerator.weighted_assignments(field, {}, Budget())]
+    best, found = max(weights, default=None), solved(solver, in_logs(field))
     if best is None:
         assert found.bound == -math.inf
     else:
-        expected = math.log(best[1].numerator) - math.log(best[1].denominator)
+        expected = math.log(best.numerator) - math.log(best.denominator)
         assert found.log_weight == pytest.approx(expected, abs=1e-6)
         assert found.solver == solver or solver == "auto"
 
