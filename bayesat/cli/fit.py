@@ -13,7 +13,7 @@ from bayesat.models.errors import FileError
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("graph", metavar="GRAPH", help="a network, or JSON that learn wrote")
     parser.add_argument("source", metavar="DATA", help="a .csv, .tsv, .dat or .arff file")
-    parser.add_argument("-o", "--output", metavar="FILE", required=True, help="a .bif or .uai file")
+    parser.add_argument("-o", "--output", metavar="FILE", required=True, help="the network's file")
     group = parser.add_argument_group("estimation")
     group.add_argument("--prior", metavar="COUNT", type=float, help="added to every count")
     group.add_argument("--ess", metavar="N", type=float, help="a BDeu prior of this sample size")

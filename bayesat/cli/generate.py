@@ -65,7 +65,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("kind", metavar="KIND", type=str.lower, choices=KINDS, help="see below")
     add("source", metavar="SOURCE", nargs="?", help="a model, a (Q)DIMACS file or an edge list")
-    add("-o", "--output", metavar="FILE", required=True, help=".uai, .bif, .rbn or .jkl")
+    add("-o", "--output", metavar="FILE", required=True, help="a model file, or .rbn or .jkl")
     for flag, meaning in _NUMBERS.items():
         add(flag, metavar="N", type=int, help=meaning)
     add("--formula", metavar="TEXT", help="in place of SOURCE, as in '(a | ~b) & c'")

@@ -63,7 +63,7 @@ def configure(parser: ArgumentParser) -> None:
     group.add_argument("--moves", nargs="+", choices=MOVES, help="default: all")
     group.add_argument("--radius", metavar="N", type=int, help="the most edits in one step")
     group.add_argument("--steps", metavar="N", type=int, help="default: until none improves")
-    add_output(parser, files="the result, a network (.bif, .uai) or local scores (.jkl)")
+    add_output(parser, files="the result, a network (any model file) or local scores (.jkl)")
 
 
 def run(args: Namespace) -> None:
