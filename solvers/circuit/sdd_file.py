@@ -12,17 +12,21 @@ the leaves. Here they are spelt out, compressed and trimmed.
 
 import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
+
 from bayesat.encoders.cnf import WeightedCnf
 from bayesat.encoders.vtree import NOWHERE, Vtree
+from bayesat.models.arrays import Ints
 from bayesat.solvers.circuit.layers import Circuit
 from bayesat.solvers.circuit.node_file import write_nodes
 
 # A node is its number in the file. Nodes come in pairs: `node ^ 1` is the negation of `node`.
 _FALSE, _TRUE = 0, 1
+_CHUNK = 1 << 12  # pairs of lines
 
 
 def write_sdd(circuit: Circuit, cnf: WeightedCnf, sdd_path: Path, vtree_path: Path) -> None:
@@ -40,7 +44,7 @@ def write_sdd(circuit: Circuit, cnf: WeightedCnf, sdd_path: Path, vtree_path: Pa
 
 
 def _root(circuit: Circuit, cnf: WeightedCnf, writer: "_Writer") -> int:
-    cells: dict[int, list[int]] = {}
+    cells: dict[int, Ints] = {}
     for layer, inputs in enumerate(writer.vtree.inputs):
         for slot in inputs:
             if slot < circuit.factor_count:
@@ -50,49 +54,85 @@ def _root(circuit: Circuit, cnf: WeightedCnf, writer: "_Writer") -> int:
     [[root]] = cells.values()
     if root == _TRUE and not cnf.boolean_count:
         return writer.literal(1)  # fixing the vtree's spare Boolean keeps the count at 1
-    return root
+    return int(root)
 
 
-def _table_cells(cnf: WeightedCnf, factor: int, writer: "_Writer") -> list[int]:
+def _table_cells(cnf: WeightedCnf, factor: int, writer: "_Writer") -> Ints:
     table = slice(*cnf.graph.table_start[factor : factor + 2])
     top = writer.vtree.top[factor]
     nodes = {parameter: writer.one_of(top, [parameter]) for parameter in cnf.parameters(factor)}
     nodes[0] = writer.none_of(top)
     entries = zip(cnf.graph.weights[table], cnf.parameter_of_entry[table].tolist(), strict=True)
-    return [nodes[parameter] if weight else _FALSE for weight, parameter in entries]
+    return np.array([nodes[parameter] if weight else _FALSE for weight, parameter in entries])
 
 
 def _layer_cells(
-    circuit: Circuit, cnf: WeightedCnf, layer: int, cells: dict[int, list[int]], writer: "_Writer"
-) -> list[int]:
+    circuit: Circuit, cnf: WeightedCnf, layer: int, cells: dict[int, Ints], writer: "_Writer"
+) -> Ints:
     """The node of each cell of a layer. Its inputs leave `cells`."""
     vtree = writer.vtree
     inputs, chain, joins = vtree.inputs[layer], vtree.chains[layer], vtree.joins(layer)
-    owners, *columns = circuit.elements(layer).tolist()
+    owners, *columns = circuit.elements(layer)
     column = dict(zip(inputs, columns, strict=True))
     summed = chain[0] if chain and circuit.factor_count <= chain[0] < circuit.leaf_count else None
 
     # From the right. An input without Booleans is constant, so it needs no vtree node.
     join_of = dict(zip(chain, joins, strict=False))
-    products = [_TRUE] * len(owners)
+    products = np.full(len(owners), _TRUE)
     for slot in [*reversed(chain), *(slot for slot in inputs if slot not in chain)]:
         if slot != summed:
-            nodes, join = cells.pop(slot), join_of.get(slot, NOWHERE)
-            pairs = zip(column[slot], products, strict=True)
-            products = [writer.conjoin(join, nodes[cell], rest) for cell, rest in pairs]
+            factors = cells.pop(slot)[column[slot]]
+            products = writer.conjoin_all(join_of.get(slot, NOWHERE), factors, products)
 
-    size = circuit.size[circuit.leaf_count + layer]
+    nodes = np.full(circuit.size[circuit.leaf_count + layer], _FALSE)
     if summed is None:
-        product_of = dict(zip(owners, products, strict=True))
-        return [product_of.get(cell, _FALSE) for cell in range(size)]
+        nodes[owners] = products
+        return nodes
 
-    literals = cnf.indicators.of_variable(summed - circuit.factor_count).tolist()
-    cases: list[dict[int, list[int]]] = [{} for _ in range(size)]
-    for owner, state, sub in zip(owners, column[summed], products, strict=True):
-        if sub != _FALSE:
-            cases[owner].setdefault(sub, []).append(literals[state])
-    top, join = vtree.top[summed], join_of.get(summed, NOWHERE)
-    return [writer.switch(join, top, states_by_sub) for states_by_sub in cases]
+    # A cell has one element for each distinct sub, and one for the states that lead to false.
+    live = np.flatnonzero(products != _FALSE)
+    live = live[np.lexsort((products[live], owners[live]))]
+    literals = cnf.indicators.of_variable(summed - circuit.factor_count)[column[summed][live]]
+    owners, subs, top = owners[live], products[live], vtree.top[summed]
+    cases, first_of_cell = _run_starts(owners, subs), _run_starts(owners)
+    others = writer.one_of_each(top, literals, first_of_cell) ^ 1
+    primes = np.concatenate([writer.one_of_each(top, literals, cases), others])
+    subs = np.concatenate([subs[cases], np.full(len(others), _FALSE)])
+    owners = np.concatenate([owners[cases], owners[first_of_cell]])
+    order = np.lexsort((primes, owners))
+    order = order[primes[order] != _FALSE]
+    for _, places in _runs_by_length(_run_starts(owners[order]), len(order)):
+        rows = order[places]
+        join = join_of.get(summed, NOWHERE)
+        nodes[owners[rows[:, 0]]] = writer.decide_all(join, primes[rows], subs[rows])
+    return nodes
+
+
+def _run_starts(*columns: Ints) -> Ints:
+    """Where any of the columns changes, and 0."""
+    is_start = np.arange(len(columns[0])) == 0
+    for column in columns:
+        is_start[1:] |= column[1:] != column[:-1]
+    return np.flatnonzero(is_start)
+
+
+def _runs_by_length(first: Ints, end: int) -> Iterator[tuple[Ints, Ints]]:
+    """The runs of each length, and a row of places for each."""
+    lengths = np.diff(first, append=end)
+    for length in np.flatnonzero(np.bincount(lengths)):
+        runs = np.flatnonzero(lengths == length)
+        yield runs, first[runs, None] + np.arange(length)
+
+
+def _distinct(rows: Ints) -> tuple[Ints, Ints]:
+    """The distinct rows, and the place of each row among them. `np.unique` is far slower."""
+    order = np.lexsort(rows.T)
+    rows = rows[order]
+    is_new = np.ones(len(rows), bool)
+    is_new[1:] = (rows[1:] != rows[:-1]).any(axis=1)
+    places = np.empty_like(order)
+    places[order] = is_new.cumsum() - 1
+    return rows[is_new], places
 
 
 class _Writer:
@@ -152,11 +192,45 @@ class _Writer:
             return _FALSE
         return self.decide(join, [(left, right), (left ^ 1, _FALSE)])
 
-    def switch(self, join: int, top: int, states_by_sub: dict[int, list[int]]) -> int:
-        """Decide on the variable under `top`. The states not listed, by literal, lead to false."""
-        elements = [(self.one_of(top, states), sub) for sub, states in states_by_sub.items()]
-        allowed = self.one_of(top, list(itertools.chain(*states_by_sub.values())))
-        return self.decide(join, [*elements, (allowed ^ 1, _FALSE)])
+    def decide_all(self, join: int, primes: Ints, subs: Ints) -> Ints:
+        """`decide` for each row, none of whose primes is false. Only these rows share nodes."""
+        width = primes.shape[1]
+        if width == 1:
+            return subs[:, 0]
+        nodes = np.where(subs[:, 0] == _TRUE, primes[:, 0], primes[:, 1])
+        untrimmed = (subs > _TRUE).any(axis=1)
+        if not untrimmed.any():
+            return nodes
+        primes, subs = primes[untrimmed], subs[untrimmed]
+        flip = subs[:, :1] & 1
+        keys, places = _distinct(np.hstack([primes, subs ^ flip]))
+        nodes[untrimmed] = self._count + 2 * places + flip[:, 0]
+        line = f"D %d {self.vtree.position[join]} {width}{' %d %d' * width}\n"
+        for start in range(0, len(keys), _CHUNK):
+            twice = keys[start : start + _CHUNK].repeat(2, axis=0)
+            rows = np.empty((len(twice), 1 + 2 * width), np.int64)
+            rows[:, 0] = self._count + np.arange(len(rows))
+            rows[:, 1::2], rows[:, 2::2] = twice[:, :width], twice[:, width:] ^ (rows[:, :1] & 1)
+            self._file.write(line * len(rows) % tuple(rows.ravel().tolist()))
+            self._count += len(rows)
+        return nodes
+
+    def conjoin_all(self, join: int, left: Ints, right: Ints) -> Ints:
+        nodes = np.where(left == _TRUE, right, np.where(right == _TRUE, left, _FALSE))
+        proper = (left > _TRUE) & (right > _TRUE)
+        if proper.any():
+            primes = left[proper, None] ^ [0, 1]
+            subs = np.where([True, False], right[proper, None], _FALSE)
+            nodes[proper] = self.decide_all(join, primes, subs)
+        return nodes
+
+    def one_of_each(self, top: int, literals: Ints, first: Ints) -> Ints:
+        """`one_of` for each run of literals."""
+        nodes = np.empty(len(first), np.int64)
+        for runs, places in _runs_by_length(first, len(literals)):
+            sets, which = _distinct(literals[places])
+            nodes[runs] = np.take([self.one_of(top, each) for each in sets.tolist()], which)
+        return nodes
 
     def none_of(self, top: int) -> int:
         """Every Boolean under a vtree node is false."""
@@ -180,8 +254,6 @@ class _Writer:
 
         A negative literal is the first state of a two-state variable, which is alone under `top`.
         """
-        if not literals:
-            return _FALSE
         key = tuple(sorted(literals))
         if key[0] < 0:
             return _TRUE if len(key) == 2 else self.literal(-key[0]) ^ 1
