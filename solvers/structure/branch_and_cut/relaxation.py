@@ -61,8 +61,15 @@ class Relaxation:
         """
         program, basis = self._program, self._basis
         enough = self._top - float((program.costs * self.weights).sum()) - cutoff + _MARGIN
-        basis.optimise(program, self.allowed, enough, self._budget)
-        prices = basis.reduced[len(self.families) :]
+        rise = basis.optimise(program, self.allowed, enough, self._budget)
+        bound, losses = self._lagrangian()
+        if rise > enough and bound > cutoff:  # large scores drift by more than the margin
+            basis.optimise(program, self.allowed, math.inf, self._budget)
+            return self._lagrangian()
+        return bound, losses
+
+    def _lagrangian(self) -> tuple[float, Floats]:
+        program, prices = self._program, self._basis.reduced[len(self.families) :]
         priced = np.where(self.allowed, program.priced(prices), np.inf)
         least = np.minimum.reduceat(priced, program.family_start[:-1])
         bound = self._top + float((prices * program.limits).sum() - least.sum())

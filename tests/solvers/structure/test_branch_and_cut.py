@@ -87,7 +87,7 @@ def test_small_instances(seed, count, density):
     assert_exact(random_tables(random.Random(seed), count, density))
 
 
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", range(20))
 def test_instances_that_need_branching(seed):
     assert_exact(random_tables(random.Random(seed), 9, 0.4))
 
