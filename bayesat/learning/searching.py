@@ -40,14 +40,15 @@ def search(
         from bayesat.solvers.structure import tree_decomposition
 
         tree_decomposition.search(scores, best, budget)
+    elif solver == "cuts":
+        from bayesat.solvers.structure import branch_and_cut
+
+        branch_and_cut.search(scores, best, budget)
     else:
         from bayesat.solvers.structure import branch_and_cut, cpsat
 
-        if solver == "cuts":
-            branch_and_cut.search(scores, best, budget)
-        else:
-            cuts = branch_and_cut.root_cuts(scores, best, budget) if shape.is_any_dag else ()
-            cpsat.search(scores, shape, best, budget, cuts)
+        cuts = branch_and_cut.root_cuts(scores, best, budget) if shape.is_any_dag else ()
+        cpsat.search(scores, shape, best, budget, cuts)
 
 
 def enumerated_optimum(scores: LocalScores, shape: GraphClass, budget: Budget) -> float:
