@@ -22,6 +22,7 @@ from bayesat.models.learning.reading_files import HEAD_LENGTH, csv_layout
 
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 """Of the files that we write. That of a file that we read is told from its text."""
+MAX_LINE = 2**24  # characters; the number of lines has no limit
 _NEARLY = 0.8  # difflib's ratio; one wrong letter in five
 _SPECIAL = frozenset(',;\t"\r\n')
 
@@ -109,7 +110,10 @@ def _cell(text: str) -> str:
 def _lines(path: Path) -> Iterator[str]:
     try:
         with (gzip.open if is_zipped(path) else open)(path, "rt", encoding="utf-8-sig") as stream:
-            yield from stream
+            for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), ""), 1):
+                if len(line) > MAX_LINE:
+                    raise FormatError(f"it is past the limit of {MAX_LINE:,} characters", number)
+                yield line
     except UnicodeDecodeError:
         raise FormatError("it is not UTF-8; save the file as UTF-8 text") from None
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:

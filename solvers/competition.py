@@ -6,7 +6,7 @@ Nothing here is trusted: the caller checks a model and works out its value.
 
 import math
 import re
-from decimal import Decimal
+from decimal import MAX_EMAX, MIN_EMIN, Context
 from typing import Literal, NamedTuple
 
 from bayesat.models.errors import SolverError
@@ -154,4 +154,6 @@ def _model(words: list[str], variable_count: int | None) -> list[int]:
 def _log(text: str) -> float:
     """Of a whole number, a decimal or a fraction, of any size."""
     above, _, below = text.partition("/")
-    return float(Decimal(above).ln() - Decimal(below or 1).ln())
+    # Rounded first: the logarithm of a long number next to 1 would take minutes.
+    rounded = Context(prec=40, Emin=MIN_EMIN, Emax=MAX_EMAX).create_decimal
+    return float(rounded(above).ln() - rounded(below or 1).ln())

@@ -46,7 +46,7 @@ def decode(path: FilePath, output: str | bytes) -> Explanation | Weight | Learne
             return _decoded(key, text, output)
         except QueryError:
             raise
-        except (LookupError, TypeError, ValueError):
+        except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
             raise FormatError("it is damaged, or does not fit its key; export it again") from None
 
 
@@ -99,13 +99,15 @@ def _rows_in(text: str, format: str) -> Iterator[Row]:
 
 
 def _explanation(key: Key, answer: Answer) -> Explanation:
-    graph = FactorGraph(**arrays_in(key["tables"], "weights"))
+    graph = _tables_in(key)
     with np.errstate(divide="ignore"):
         logs = graph._replace(weights=np.log(graph.weights))
     explained = [variable for _, variable, _ in key["explained"]]
     states = np.zeros(graph.variable_count, np.int64)
     for variable in explained if key["task"] == "map" else range(len(states)):
         states[variable] = _state(key, variable, answer.values)
+    if (states >= graph.cardinality).any():
+        raise ValueError("the tables lack a state")
     if key["task"] == "map":
         log_weight, bound = _summed(graph, logs, np.array(explained, np.int64), states), math.inf
     else:
@@ -123,6 +125,26 @@ def _explanation(key: Key, answer: Answer) -> Explanation:
         solver=answer.solver,
         _total=_no_total,
     )
+
+
+def _tables_in(key: Key) -> FactorGraph:
+    """Kernels check no bounds, so the arrays must be those that packing their tables gives."""
+    given = FactorGraph(**arrays_in(key["tables"], "weights"))
+    cardinality, scoped, weights = given.cardinality, given.scope_variables, given.weights
+    scopes = [given.scope(factor).tolist() for factor in range(given.factor_count)]
+    tables = [given.table(factor) for factor in range(given.factor_count)]
+    graph = FactorGraph.pack(cardinality.tolist(), scopes, tables)
+    if not (
+        all(array.ndim == 1 for array in given)
+        and all(map(np.array_equal, graph, given))
+        and all(len(set(scope)) == len(scope) for scope in scopes)
+        and (cardinality > 0).all()
+        and (scoped >= 0).all()
+        and ((weights >= 0) & np.isfinite(weights)).all()
+        and all(v >= 0 and len(labels) == cardinality[v] for _, v, labels in key["explained"])
+    ):
+        raise ValueError("the tables do not fit together")
+    return graph
 
 
 def _state(key: Key, variable: int, values: dict[int, int]) -> int:

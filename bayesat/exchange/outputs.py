@@ -50,16 +50,22 @@ def answer_in(output: str, format: str, booleans: int | None) -> Answer:
 def log_count_in(output: str) -> float:
     """The natural log of a count. Bounds that differ are no count."""
     try:
-        if bounds := re.findall(r"(\S+) <= Log\(Z\) <= (\S+)", output):
+        if bounds := re.findall(r"(?<!\S)(\S+) <= Log\(Z\) <= (\S+)", output):
             lower, upper = map(float, bounds[-1])
             if lower != upper:
                 raise SolverError(f"toulbar2 only bounds the log count, by {lower} and {upper}")
-            return lower
+            return _possible(lower)
         if logs := re.findall(r"^PR\s+(?:1\n)?(\S+)", output, re.MULTILINE):
-            return float(logs[-1]) * math.log(10)
+            return _possible(float(logs[-1]) * math.log(10))
     except ValueError as error:
         raise SolverError(f"the counter's output cannot be read: {error}") from None
     return parse_count(output).log
+
+
+def _possible(log: float) -> float:
+    if not log < math.inf:
+        raise ValueError(f"{log} is the logarithm of no count")
+    return log
 
 
 def _highs(output: str) -> Answer:

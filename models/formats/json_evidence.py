@@ -15,7 +15,9 @@ def read(text: str, model: Model) -> Findings:
         evidence = json.loads(text, parse_float=as_entry, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise FormatError(f"it is not JSON: {error.msg}", error.lineno) from None
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise FormatError("it is nested too deeply; evidence has two levels at most") from None
+    except ValueError as error:
         raise FormatError(str(error)) from None
     if not isinstance(evidence, dict):
         raise FormatError('evidence maps variables to states, as in {"A": "yes"}', 1)

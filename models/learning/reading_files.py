@@ -48,7 +48,7 @@ def read_csv(text: str, header: bool) -> list[Column]:
 
 def read_dat(text: str, header: bool) -> list[Column]:
     """A line of names, a line of arities, and rows, all separated by blanks."""
-    text = re.sub(r" +$", "", _without_comments(text, "#").replace("\t", " "), flags=re.M)
+    text = re.sub(r"(?<! ) +$", "", _without_comments(text, "#").replace("\t", " "), flags=re.M)
     dialect = {"delimiter": " "}
     head = list(islice(_rows(text, dialect), 3))
     if len(head) < (3 if header else 1):
@@ -206,7 +206,22 @@ def _named(columns: list[Column], line: int) -> list[Column]:
     if is_data:
         shown = ", ".join(names[:5]) + ", ..." * (len(names) > 5)
         raise FormatError(f"the first row ({shown}) looks like data; {_NO_HEADER}", line)
+    if _starts_with_units(columns):
+        raise FormatError("the row below this header looks like units; remove it", line)
     return columns
+
+
+def _starts_with_units(columns: list[Column]) -> bool:
+    """Whether the first row has only cells like `-` or `(kg)`, each the one text over numbers."""
+    filled = [(column, cell) for column in columns if (cell := column.labels[column.codes[0]])]
+    for column, cell in filled:
+        if not re.fullmatch(r"-|\(\D+\d?\)|\[\D+\d?\]", cell):
+            return False
+        others = [label for label in column.labels if label not in (cell, *MISSING_MARKS)]
+        is_alone = (column.codes == column.codes[0]).sum() == 1
+        if not is_alone or not others or np.isnan(numbers_in(others)).any():
+            return False
+    return bool(filled)
 
 
 def _name_is_like_cells(column: Column) -> bool:

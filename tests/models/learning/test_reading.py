@@ -111,6 +111,11 @@ def test_a_frame_keeps_categories_and_orders_the_rest():
     assert read_data(dataset) is dataset
 
 
+def test_a_dash_that_may_be_a_state_is_no_unit(read):
+    assert cells(read("A,B\n,-\nx,+\n"))["B"] == ["-", "+"]
+    assert cells(read("A,B\nx,-\ny,1\n"))["B"] == ["-", "1"]
+
+
 def test_declared_states_are_kept(read):
     assert read(ARFF, "a.arff").states[0] == ("x", "y", "z")
     states = read("A B C\n3 2 3\n0 2 b\n0 1 a\n", "a.dat").states
@@ -130,6 +135,7 @@ NAMES = "".join(f"p{n},a\n" for n in range(40))
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
+        ("a.csv", "A,B,C\n,-,(kg)\nx,1,2\ny,2,3\n", "line 1: .*looks like units"),
         ("a.csv", "A,B\nx,1\n\ny\n", "a.csv, line 4: expected 2 cells"),
         ("a.csv", 'A,B\n"x\ny",1\ny,2,3\n', "a.csv, line 4: expected 2 cells"),
         ("a.csv", 'A,B\nx,1\ny,"2\nx,1\n', "line 3: a quote is left open"),
