@@ -118,9 +118,7 @@ class Model(Drawable):
     def exact_entry(self, position: int) -> Fraction:
         """What the entry at a position of `graph.weights` means."""
         factor = int(self.graph.table_start.searchsorted(position, side="right")) - 1
-        return self._exact_entry(
-            self.factors[factor].table, position - self.graph.table_start[factor]
-        )
+        return self._exact_entry(factor, int(position - self.graph.table_start[factor]))
 
     def require_true_tables(self, purpose: str) -> None:
         if self.remote or self.is_rounded:
@@ -167,8 +165,8 @@ class Model(Drawable):
         self.names = Labels(self._variables)
         self._all_names = Labels(states) if hidden else self.names
 
-    def _exact_entry(self, table: Numbers, entry: int) -> Fraction:
-        return as_fraction(table.flat[entry])
+    def _exact_entry(self, factor: int, entry: int) -> Fraction:
+        return as_fraction(self.factors[factor].table.flat[entry])
 
     def _interpreted(self, written: FactorGraph) -> FactorGraph:
         """The graph of what the entries mean."""

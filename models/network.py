@@ -133,6 +133,11 @@ class BayesianNetwork(Model):
         }
 
     @cached_property
+    def _row_sums(self) -> dict[tuple[int, int], Fraction]:
+        """The exact sums worked out so far, by factor and the row's first entry."""
+        return {}
+
+    @cached_property
     def _shared_coins(self) -> set[int]:
         """The hidden nodes that are random, and that several variables depend on."""
         shown = len(self._variables)
@@ -181,9 +186,14 @@ class BayesianNetwork(Model):
                 scope, table = kept, np.einsum(*operands)
         return np.ascontiguousarray(table.transpose([scope.index(node) for node in axes]))
 
-    def _exact_entry(self, table: Numbers, entry: int) -> Fraction:
-        row = table.reshape(-1, table.shape[-1])[entry // table.shape[-1]].tolist()
-        return as_fraction(table.flat[entry]) / sum(map(as_fraction, filter(None, row)))
+    def _exact_entry(self, factor: int, entry: int) -> Fraction:
+        table = self.factors[factor].table
+        length = table.shape[-1]
+        first = entry - entry % length
+        if (factor, first) not in self._row_sums:  # once, or a row would cost its length squared
+            row = table.flat[first : first + length].tolist()
+            self._row_sums[factor, first] = sum(map(as_fraction, filter(None, row)), Fraction())
+        return super()._exact_entry(factor, entry) / self._row_sums[factor, first]
 
     def _interpreted(self, written: FactorGraph) -> FactorGraph:
         lengths = np.repeat(
