@@ -42,11 +42,6 @@ def hot_kernel(function: Function) -> Function:
     return _compiled(function, _nrt=False)
 
 
-def subroutine(function: Function) -> Function:
-    """A function that only kernels call, which makes it quicker to compile."""
-    return _compiled(function, no_cpython_wrapper=True)
-
-
 def inner_loop(function: Function) -> Function:
-    """A subroutine that creates no array, and so need not count references to its arguments."""
+    """A function that only kernels call. It creates no array, and is inlined into them."""
     return _compiled(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from bayesat.extras import require
 from bayesat.models.errors import QueryError, SolverError
 
 if TYPE_CHECKING:
@@ -21,16 +22,13 @@ def cluster_at(address: str) -> Iterator[Executor]:
 
     if not address.strip():
         raise QueryError("--cluster needs the address of a Dask scheduler, as in tcp://HOST:8786")
-    try:
-        from distributed import Client
-    except ImportError:
-        raise SolverError("--cluster needs Dask: pip install 'bayesat[cluster]'") from None
+    distributed = require("distributed", "cluster", "--cluster")
 
     with ExitStack() as stack:
         logging.disable()  # Dask logs tracebacks for failures that we report in one line
         stack.callback(logging.disable, logging.NOTSET)
         try:
-            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise SolverError(f"cannot reach a Dask scheduler at {address!r}: {error}") from None
         stack.callback(client.close)
