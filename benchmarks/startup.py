@@ -66,7 +66,7 @@ def main() -> None:
     rows, failed = [], []
     with tempfile.TemporaryDirectory() as folder:
         for name, path in args.instances.items():
-            network, plain = bayesat.load(path), unpacked(path, folder)
+            network, plain = bayesat.load(path), unpacked(path, folder, "bif")
             evidence = {n: network.variables[n][s[0]] for n, s in leaf_cases(network, 1).items()}
             ours = harness.measure(args, with_bayesat, plain, evidence)
             theirs = harness.measure(args, with_pgmpy, plain, evidence)
