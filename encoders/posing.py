@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesat.encoders.problem import Problem
 from bayesat.encoders.simplify import Simplified, simplify
-from bayesat.models.arrays import Ints
+from bayesat.models.arrays import Ints, log_of_each
 from bayesat.models.entries import Entry, as_fraction
 from bayesat.models.evidence import Findings, likelihoods
 from bayesat.models.graph import FIRST_SYMBOL
@@ -39,8 +39,7 @@ def pose(
     )
     whole = simple.graph.with_unary(cell_symbols[simple.cells])
     source = whole.weights.astype(np.int64)
-    with np.errstate(divide="ignore"):
-        logs = np.log(np.concatenate([[0, 1], graph.weights, np.array(given, float)])[source])
+    logs = log_of_each(np.concatenate([[0, 1], graph.weights, np.array(given, float)])[source])
 
     summed = np.ones(graph.variable_count, bool)
     summed[list(explained)] = False

@@ -57,6 +57,15 @@ def simplify(
     return Simplified(shrunk, alive.nonzero()[0], first_cell)
 
 
+def fixing(graph: FactorGraph, variables: Ints, states: Ints) -> Flags:
+    """The cells that stay possible when some variables take the given states."""
+    free = np.ones(graph.variable_count, bool)
+    free[variables] = False
+    possible = np.repeat(free, graph.cardinality)
+    possible[starts(graph.cardinality)[variables] + states] = True
+    return possible
+
+
 @kernel
 def _propagate(
     graph: FactorGraph, first_cell: Ints, wanted: Flags, alive: Flags, zero: float

@@ -19,3 +19,9 @@ def starts(lengths: Sequence[int] | Ints) -> Ints:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(np.asarray(lengths, np.int64), out=offsets[1:])
     return offsets
+
+
+def log_of_each(weights: Floats) -> Floats:
+    """Natural logs, where that of zero is -inf and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.log(weights)

@@ -18,7 +18,7 @@ from bayesat.encoders.structure_program import Row
 from bayesat.exchange.key import Key, any_file, arrays_in, read_key
 from bayesat.exchange.outputs import Answer, answer_in, log_count_in
 from bayesat.learning.result import LearnedGraph
-from bayesat.models.arrays import Ints
+from bayesat.models.arrays import Ints, log_of_each
 from bayesat.models.entries import as_fraction
 from bayesat.models.errors import ImpossibleEvidence, QueryError, SolverError
 from bayesat.models.formats import FilePath
@@ -100,8 +100,7 @@ def _rows_in(text: str, format: str) -> Iterator[Row]:
 
 def _explanation(key: Key, answer: Answer) -> Explanation:
     graph = _tables_in(key)
-    with np.errstate(divide="ignore"):
-        logs = graph._replace(weights=np.log(graph.weights))
+    logs = graph._replace(weights=log_of_each(graph.weights))
     explained = [variable for _, variable, _ in key["explained"]]
     states = np.zeros(graph.variable_count, np.int64)
     for variable in explained if key["task"] == "map" else range(len(states)):

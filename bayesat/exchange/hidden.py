@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesat.arguments import budget_of
 from bayesat.encoders.problem import Problem
-from bayesat.models.arrays import Flags
+from bayesat.models.arrays import Flags, log_of_each
 from bayesat.models.entries import SMALLEST, as_fraction
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
@@ -15,8 +15,7 @@ MAX_ENTRIES = 1_000_000  # of the tables that the sums leave
 
 def summed_out(graph: FactorGraph, named: int, summed: Flags) -> FactorGraph:
     """The same weights of the first `named` variables, in tables that hold none of `summed`."""
-    with np.errstate(divide="ignore"):
-        logs = graph._replace(weights=np.log(graph.weights))
+    logs = graph._replace(weights=log_of_each(graph.weights))
     problem = Problem(logs, np.arange(named), summed, lambda at: as_fraction(graph.weights[at]))
     budget = budget_of(None, None, None)
     plan = quick_plan(problem, budget)

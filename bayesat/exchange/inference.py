@@ -20,7 +20,7 @@ from bayesat.encoders.dimacs import Formula, counting_formula, maxsat_formula
 from bayesat.encoders.encodings import Encoding, StateCode
 from bayesat.engine import Variables
 from bayesat.exchange.key import Key, any_file, as_json, beside, comment_lines, write
-from bayesat.models.arrays import Ints, starts
+from bayesat.models.arrays import Ints, log_of_each, starts
 from bayesat.models.evidence import likelihoods
 from bayesat.models.formats.text import format_suffix
 from bayesat.models.graph import FactorGraph
@@ -78,8 +78,7 @@ class Query(NamedTuple):
 
     @property
     def logs(self) -> FactorGraph:
-        with np.errstate(divide="ignore"):
-            return self.graph._replace(weights=np.log(self.graph.weights))
+        return self.graph._replace(weights=log_of_each(self.graph.weights))
 
     @property
     def variables(self) -> list[int]:

@@ -16,7 +16,7 @@ from bayesat.encoders.budget import Budget
 from bayesat.encoders.elimination import EliminationTree, elimination_tree
 from bayesat.encoders.ordering import find_order
 from bayesat.encoders.progress import Progress
-from bayesat.models.arrays import Codes, Flags, Floats, Ints
+from bayesat.models.arrays import Codes, Flags, Floats, Ints, log_of_each
 from bayesat.models.cases import Cases
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
@@ -66,8 +66,7 @@ def _fill(
     graph: FactorGraph, tree: EliminationTree, columns: Ints, states: Codes, budget: Budget
 ) -> Flags:
     """Fill the gaps in place, by max-product in logarithms. Returns which rows are possible."""
-    with np.errstate(divide="ignore"):
-        logs = graph._replace(weights=np.log(graph.weights))
+    logs = graph._replace(weights=log_of_each(graph.weights))
     values = [logs.table(factor)[..., None] for factor in range(graph.factor_count)]
     values += [np.zeros((size, 1)) for size in graph.cardinality]
     place = {variable: column for column, variable in enumerate(columns.tolist())}

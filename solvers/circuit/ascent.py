@@ -8,10 +8,10 @@ import math
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.elimination import elimination_tree
 from bayesat.encoders.ordering import find_order
-from bayesat.models.arrays import Floats
+from bayesat.models.arrays import Floats, log_of_each
 from bayesat.models.graph import FactorGraph
 from bayesat.solvers.circuit.dense import dense_layout
-from bayesat.solvers.circuit.evaluator import LOG_SUM, Evaluator, bytes_of, logs
+from bayesat.solvers.circuit.evaluator import LOG_SUM, Evaluator, bytes_of
 from bayesat.solvers.circuit.passes import Schedule, run_passes
 from bayesat.solvers.circuit.storage import plain_storage
 from bayesat.solvers.circuit.workspace import Workspace
@@ -34,6 +34,6 @@ class Ascent:
     def run(self, likelihoods: Floats, budget: Budget) -> tuple[float, Workspace]:
         """The log of the total, and the values."""
         space = self._evaluator.workspace(LOG_SUM, 1, self._schedule.storage)
-        space.values[: len(likelihoods)] = logs(likelihoods)
+        space.values[: len(likelihoods)] = log_of_each(likelihoods)
         root = run_passes(LOG_SUM, self.circuit, self._schedule, space, budget, False)
         return root[0] if root else -math.inf, space

@@ -6,11 +6,11 @@ import numpy as np
 
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.elimination import EliminationTree, elimination_forest
-from bayesat.models.arrays import Flags, Floats, Ints, starts
+from bayesat.models.arrays import Flags, Floats, Ints, log_of_each, starts
 from bayesat.models.graph import FactorGraph
 from bayesat.models.jit import hot_kernel
 from bayesat.solvers.circuit.dense import dense_layout
-from bayesat.solvers.circuit.evaluator import SUM_PRODUCT, bytes_of, logs
+from bayesat.solvers.circuit.evaluator import SUM_PRODUCT, bytes_of
 from bayesat.solvers.circuit.lanes import LogSum, MaxSum, Semiring
 from bayesat.solvers.circuit.layers import Circuit
 from bayesat.solvers.circuit.passes import Schedule, run_passes
@@ -102,7 +102,9 @@ class Eliminated:
         for step in range(self.forest.step_count):
             taken_out.append(sum(taken_out[slot] for slot in self.forest.inputs_of(step).tolist()))
         shifts = self.space.shifts * math.log(2)
-        return [logs(self._cells(slot)) + (shifts[slot] + taken_out[slot]) for slot in results]
+        return [
+            log_of_each(self._cells(slot)) + (shifts[slot] + taken_out[slot]) for slot in results
+        ]
 
     def _cells(self, slot: int) -> Floats:
         return self.space.values[self.space.value_at[slot] :][: self.circuit.size[slot]]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesat.encoders.budget import Budget
-from bayesat.models.arrays import Floats, Numbers
+from bayesat.models.arrays import Floats, Numbers, log_of_each
 from bayesat.models.graph import FactorGraph
 from bayesat.solvers.circuit.lanes import LogSum, Semiring, SumProduct
 from bayesat.solvers.circuit.layers import Circuit
@@ -78,8 +78,10 @@ class Evaluator:
             log_total = _log(root[0]) + (root[1] + self.shift) * math.log(2)
             posterior = space.flows[:cells].copy() if marginals and root[0] else None
         else:
-            in_logs = space._replace(tables=logs(self.weights), scales=np.zeros_like(space.scales))
-            space.values[:cells] = logs(likelihoods)
+            in_logs = space._replace(
+                tables=log_of_each(self.weights), scales=np.zeros_like(space.scales)
+            )
+            space.values[:cells] = log_of_each(likelihoods)
             root = run_passes(LOG_SUM, circuit, schedule, in_logs, budget, marginals)
             log_total = root[0] if root else math.nan
             posterior = np.exp(space.flows[:cells]) if marginals and log_total > -math.inf else None
@@ -91,7 +93,7 @@ class Evaluator:
     ) -> Workspace:
         """By default, one that keeps every value."""
         storage = storage or plan_storage(self.circuit, True, math.inf)
-        tables = self._tables if isinstance(semiring, SumProduct) else logs(self.weights)
+        tables = self._tables if isinstance(semiring, SumProduct) else log_of_each(self.weights)
         return Workspace.of(self.circuit, storage, tables, self._bounds, semiring.one, lanes)
 
     def _take(
@@ -108,11 +110,6 @@ class Evaluator:
         schedule = schedule or schedule_for(self.circuit, descend, budget)
         budget.check_memory(bytes_of(self.circuit, schedule), "the circuit")
         return schedule, self.workspace(SUM_PRODUCT, 1, schedule.storage)
-
-
-def logs(weights: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(weights)
 
 
 def _log(weight: float) -> float:

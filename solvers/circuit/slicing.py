@@ -16,8 +16,8 @@ from bayesat.encoders.budget import Budget, format_bytes
 from bayesat.encoders.elimination import EliminationTree, elimination_tree
 from bayesat.encoders.ordering import SECONDS_PER_ENTRY, find_order
 from bayesat.encoders.progress import Progress
-from bayesat.encoders.simplify import simplify
-from bayesat.models.arrays import Flags, Floats, Ints, starts
+from bayesat.encoders.simplify import fixing, simplify
+from bayesat.models.arrays import Floats, Ints
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
 from bayesat.solvers.circuit.dense import dense_circuit
@@ -142,7 +142,7 @@ class _Job(NamedTuple):
 
 
 def _count_slice(job: _Job, states: tuple[int, ...], budget: Budget) -> Count:
-    simple = simplify(job.graph, _fixing(job.graph, job.variables, states))
+    simple = simplify(job.graph, fixing(job.graph, np.array(job.variables), np.array(states)))
     if simple is None:
         return Count(-math.inf, None)
     whole, slicing = plan_slices(simple.graph, job.order, job.marginals, budget)
@@ -153,19 +153,11 @@ def _count_slice(job: _Job, states: tuple[int, ...], budget: Budget) -> Count:
     return Count(log, None if found is None else simple.restore_marginals(found))
 
 
-def _fixing(graph: FactorGraph, variables: tuple[int, ...], states: tuple[int, ...]) -> Flags:
-    first_cell = starts(graph.cardinality)
-    possible = np.ones(first_cell[-1], bool)
-    for variable, state in zip(variables, states, strict=True):
-        possible[first_cell[variable] : first_cell[variable + 1]] = False
-        possible[first_cell[variable] + state] = True
-    return possible
-
-
 def _structure(graph: FactorGraph, variables: tuple[int, ...]) -> FactorGraph:
     """A graph that is no smaller than any slice."""
     simple = simplify(
-        graph.with_free_parameters(), _fixing(graph, variables, (0,) * len(variables))
+        graph.with_free_parameters(),
+        fixing(graph, np.array(variables), np.zeros(len(variables), int)),
     )
     assert simple is not None  # it has no zeros
     return simple.graph

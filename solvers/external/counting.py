@@ -7,6 +7,7 @@ import numpy as np
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.dimacs import counting_formula
 from bayesat.encoders.encodings import Encoding
+from bayesat.models.arrays import log_of_each
 from bayesat.models.errors import SolverError
 from bayesat.models.graph import FactorGraph
 from bayesat.solvers.child import run_function
@@ -57,8 +58,7 @@ def by_ganak(encoding: Encoding, graph: FactorGraph, budget: Budget) -> float:
 
 
 def _in_logs(graph: FactorGraph) -> FactorGraph:
-    with np.errstate(divide="ignore"):
-        return graph._replace(weights=np.log(graph.weights))
+    return graph._replace(weights=log_of_each(graph.weights))
 
 
 def _ceiling(logs: FactorGraph) -> float:

@@ -14,7 +14,7 @@ import numpy as np
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.ordering import entries_of, find_order
 from bayesat.encoders.problem import Problem
-from bayesat.encoders.simplify import Simplified, simplify
+from bayesat.encoders.simplify import Simplified, fixing, simplify
 from bayesat.models.arrays import Flags, Ints
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FIRST_SYMBOL, FactorGraph
@@ -23,7 +23,7 @@ from bayesat.solvers.circuit.lanes import MaxSum
 from bayesat.solvers.marginal_map.exact import eliminate_exactly, symbols_of, tables_of
 from bayesat.solvers.marginal_map.relaxation import Relaxation, relax
 from bayesat.solvers.marginal_map.summing import to_sum
-from bayesat.solvers.marginal_map.weighing import are_near, exact_weight_of, fixing, log_weight_of
+from bayesat.solvers.marginal_map.weighing import are_near, exact_weight_of, log_weight_of
 
 SOLVER = "search"
 BOUND_ENTRIES = 2.0**28

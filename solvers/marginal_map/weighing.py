@@ -9,10 +9,9 @@ import numpy as np
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.ordering import entries_of, find_order
 from bayesat.encoders.problem import Problem
-from bayesat.encoders.simplify import simplify
-from bayesat.models.arrays import Flags, Ints, starts
+from bayesat.encoders.simplify import fixing, simplify
+from bayesat.models.arrays import Ints
 from bayesat.models.errors import LimitExceeded
-from bayesat.models.graph import FactorGraph
 from bayesat.solvers.circuit import slicing
 from bayesat.solvers.circuit.eliminate import eliminate
 from bayesat.solvers.circuit.lanes import LogSum
@@ -53,15 +52,6 @@ def exact_weight_of(problem: Problem, states: Ints, budget: Budget) -> Fraction:
     tables, summed = tables_of(graph, range(graph.factor_count)), np.ones(len(order), bool)
     free = order[graph.cardinality[order] > 1]
     return eliminate_exactly(tables, free, graph.cardinality, summed, problem.exact_entry, budget)
-
-
-def fixing(graph: FactorGraph, variables: Ints, states: Ints) -> Flags:
-    """The cells that stay possible when some variables take the given states."""
-    free = np.ones(graph.variable_count, bool)
-    free[variables] = False
-    possible = np.repeat(free, graph.cardinality)
-    possible[starts(graph.cardinality)[variables] + states] = True
-    return possible
 
 
 def are_near(first: float, second: float) -> bool:

@@ -3,16 +3,16 @@ import pytest
 
 from bayesat import Factor, MarkovRandomField
 from bayesat.encoders.budget import Budget
+from bayesat.models.arrays import log_of_each
 from bayesat.solvers.circuit import eliminate as module
 from bayesat.solvers.circuit import storage
 from bayesat.solvers.circuit.eliminate import eliminate
-from bayesat.solvers.circuit.evaluator import logs
 from bayesat.solvers.circuit.lanes import LogSum, MaxSum
 from tests.medium import joint_weights, random_field
 
 
 def in_logs(field):
-    return field.graph._replace(weights=logs(field.graph.weights))
+    return field.graph._replace(weights=log_of_each(field.graph.weights))
 
 
 @pytest.mark.parametrize("recomputed", [False, True])
