@@ -21,6 +21,17 @@ def starts(lengths: Sequence[int] | Ints) -> Ints:
     return offsets
 
 
+def owners(lengths: Ints) -> Ints:
+    """The run that each position belongs to."""
+    return np.arange(len(lengths)).repeat(lengths)
+
+
+def spans(firsts: Ints, lengths: Ints) -> Ints:
+    """The positions of some runs, end to end."""
+    offsets = starts(lengths)
+    return np.arange(offsets[-1]) + (firsts - offsets[:-1]).repeat(lengths)
+
+
 def log_of_each(weights: Floats) -> Floats:
     """Natural logs, where that of zero is -inf and no warning."""
     with np.errstate(divide="ignore"):
