@@ -8,9 +8,12 @@ import pytest
 from bayesat import BayesianNetwork, Factor, MarkovRandomField, Node
 from bayesat.models.entries import log_of
 from bayesat.routes import COUNTERS, MAXIMISERS
+from tests.bayesat.outsiders import OUTSIDE_COUNTERS, OUTSIDE_MAXIMISERS, is_outsider
 
 each_counter = pytest.mark.parametrize("solver", COUNTERS, indirect=True)
 each_maximiser = pytest.mark.parametrize("solver", MAXIMISERS)
+any_counter = pytest.mark.parametrize("solver", [*COUNTERS, *OUTSIDE_COUNTERS], indirect=True)
+any_maximiser = pytest.mark.parametrize("solver", [*MAXIMISERS, *OUTSIDE_MAXIMISERS], indirect=True)
 
 
 def node(name, chances, parents=()):
@@ -35,21 +38,28 @@ def field(**tables):
     return MarkovRandomField(variables, [Factor(list(s), table) for s, table in tables.items()])
 
 
+def takes_fractions(engine):
+    return not is_outsider(engine._choice.solver)
+
+
 def assert_probability(engine, event, evidence, expected):
     expected = Fraction(expected)
-    assert engine.probability(event, evidence, exact=True) == expected
+    if takes_fractions(engine):
+        assert engine.probability(event, evidence, exact=True) == expected
     assert engine.probability(event, evidence).log == pytest.approx(log_of(expected), abs=1e-10)
 
 
 def assert_marginal(engine, variable, state, evidence, expected):
     expected = Fraction(expected)
-    assert engine.marginals(evidence, exact=True)[variable][state] == expected
+    if takes_fractions(engine):
+        assert engine.marginals(evidence, exact=True)[variable][state] == expected
     assert engine.marginals(evidence)[variable][state] == pytest.approx(expected, rel=1e-10)
 
 
 def assert_partition(engine, evidence, expected):
     expected = Fraction(expected)
-    assert engine.partition(evidence, exact=True) == expected
+    if takes_fractions(engine):
+        assert engine.partition(evidence, exact=True) == expected
     assert engine.log_partition(evidence) == pytest.approx(log_of(expected), abs=1e-10)
 
 

@@ -2,11 +2,12 @@ import pytest
 
 
 @pytest.fixture
-def solver(request, monkeypatch):
-    """A solver's name. PySDD runs in this process: starting a child takes longer than a test."""
-    if request.param == "pysdd":
+def solver(request, monkeypatch, tmp_path):
+    """What would run in a child runs in this process: starting one takes longer than a test."""
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    for module in ("pysdd", "external.counting", "external.commands"):
         monkeypatch.setattr(
-            "bayesat.solvers.pysdd.run_function",
+            f"bayesat.solvers.{module}.run_function",
             lambda name, function, arguments, budget: function(*arguments),
         )
     return request.param

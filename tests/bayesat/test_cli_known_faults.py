@@ -2,6 +2,7 @@
 
 import json
 import math
+import shlex
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,11 +10,12 @@ import pytest
 
 import bayesat
 from bayesat import Node, cli
+from bayesat.models.entries import log_of
 from tests.bayesat import test_known_faults as known
-from tests.bayesat.answers import each_counter, each_maximiser, gate, network, node
+from tests.bayesat.answers import any_counter, any_maximiser, each_maximiser, network, node
+from tests.bayesat.outsiders import is_outsider
+from tests.bayesat.test_learning import each_dag_solver
 
-FORK = [node(name, [0.1, 0.9], "A") for name in "BC"]
-NAMED = ["(0, 5]", "very high"]
 MODELS = {
     "copy.bif": known.COPY,
     "either.bif": known.EITHER,
@@ -26,14 +28,14 @@ MODELS = {
     "chain.bif": known.chain(40),
     "six.bif": network(node("A", 0.3), node("B", [0.2, 0.6], "A"), node("C", [0, 0.75], "B")),
     "pair.bif": network(*known.PAIR),
-    "apart.bif": network(*known.PAIR, node("L", 0.6)),
+    "apart.bif": known.APART,
     "numbers.bif": network(Node("A", [1, 2], [0.5, 0.5]), known.PAIR[1]),
     "truths.bif": network(Node("A", ["TRUE", "FALSE"], [0.5, 0.5]), known.PAIR[1]),
-    "named.bif": network(Node("A", NAMED, [0.7, 0.3]), Node("B", NAMED, [0.9, 0.1, 0.2, 0.8], "A")),
-    "diamond.bif": network(node("A", 0.5), *FORK, gate("D", "BC", lambda b, c: b != c)),
-    "rounded.bif": network(Node("A", list("abc"), [0.33] * 3), node("B", [0.1, 0.5, 0.8], "A")),
-    "choice.bif": network(Node("K", list("pqr"), [0.3, 0.5, 0.2]), node("X", [1, 1, 0], "K")),
-    "facts.bif": network(node("P", 0.3), node("Q", 0.5), node("X", [0, 1, 1, 1], "PQ")),
+    "named.bif": known.NAMED,
+    "diamond.bif": known.DIAMOND,
+    "rounded.bif": known.ROUNDED,
+    "choice.bif": known.CHOICE,
+    "facts.bif": known.FACTS,
 }
 DECLARED = "".join(f"variable {name} {{ type discrete [2] {{ n, y }}; }}\n" for name in "ABC")
 ROWS = DECLARED + (
@@ -59,6 +61,17 @@ TEXTS = {
 RARE_SEEN = "-e S0=y -e S1=y -e S2=y -e S3=y"
 
 
+def by(solver):
+    if isinstance(solver, str):
+        return f"--solver {solver}"
+    kind = "maxsat" if isinstance(solver, bayesat.MaxSatCommand) else "counter"
+    return shlex.join([f"--{kind}-command", shlex.join(solver.words)])
+
+
+def exactly_by(solver):
+    return by(solver) if is_outsider(solver) else f"--exact {by(solver)}"
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
@@ -74,7 +87,7 @@ def run(folder, monkeypatch, capsys):
     monkeypatch.chdir(folder)
 
     def run(line, status=0):
-        assert cli.run(line.split()) == status
+        assert cli.run(shlex.split(line)) == status
         return capsys.readouterr()
 
     return run
@@ -85,7 +98,7 @@ def answer(run):
     return lambda line: json.loads(run(f"{line} --json").out)
 
 
-@each_counter
+@any_counter
 def test_probabilities(answer, solver):
     for question, expected in {
         "copy.bif -e A=y -e B=n": "0",
@@ -109,12 +122,14 @@ def test_probabilities(answer, solver):
         "choice.bif X=y": "4/5",
         "facts.bif X=y": "13/20",
     }.items():
-        found = answer(f"probability {question} --exact --solver {solver}")
-        assert Fraction(found["value"]) == Fraction(expected), question
-    assert answer(f"marginals named.bif --exact --solver {solver}")["B"]["very high"] == "31/100"
+        found = answer(f"probability {question} {exactly_by(solver)}")
+        slack = Fraction(expected) / 10**9 if is_outsider(solver) else 0
+        assert abs(Fraction(found["text"]) - Fraction(expected)) <= slack, question
+    found = answer(f"marginals named.bif {by(solver)}")
+    assert found["B"]["very high"] == pytest.approx(0.31)
 
 
-@each_counter
+@any_counter
 def test_refusals_name_the_cause(run, solver):
     for question, cause in {
         "copy.bif -v C -e A=y -e B=n": "A=y, B=n",
@@ -123,22 +138,28 @@ def test_refusals_name_the_cause(run, solver):
         "negative.bif": "negative",
         "short.bif": "(A=y, B=n): it sums to 0.9",
     }.items():
-        assert cause in run(f"marginals {question} --solver {solver}", 1).err
+        assert cause in run(f"marginals {question} {by(solver)}", 1).err
 
 
-@each_maximiser
+@any_maximiser
 def test_explanations(answer, solver):
     for model, states, weight in [
         ("misleading.bif", "nn", "2/5"),
         ("line.uai", "011", "42/125"),
         ("loop.uai", "nnyy", "72"),
+        ("huge.uai", "yy", "6e400"),
+        (f"rare.bif {RARE_SEEN}", "y", "8e-400"),
     ]:
-        best = answer(f"mpe {model} --exact --solver {solver}")
-        assert ("".join(best["assignment"].values()), best["weight"]) == (states, weight)
+        best = answer(f"mpe {model} {exactly_by(solver)}")
+        assert "".join(best["assignment"].values()) == states
+        assert best["log_weight"] == pytest.approx(log_of(Fraction(weight)))
+        assert is_outsider(solver) or Fraction(best["weight"]) == Fraction(weight)
 
 
-def test_the_ten_best_of_six(answer):
-    found = [each["weight"] for each in answer("mpe six.bif -k 10 --exact")["explanations"]]
+@each_maximiser
+def test_the_ten_best_of_six(answer, solver):
+    ranking = answer(f"mpe six.bif -k 10 {exactly_by(solver)}")["explanations"]
+    found = [each["weight"] for each in ranking]
     assert found == ["14/25", "27/200", "3/25", "21/200", "9/200", "7/200"]
 
 
@@ -147,9 +168,9 @@ def test_a_long_chain_is_explained_in_little_memory(answer):
     assert Fraction(best["weight"]) == Fraction(3, 5) * Fraction(9, 10) ** 39
 
 
-@each_counter
+@any_counter
 def test_cases_with_gaps_keep_their_order(run, solver):
-    _, *lines = run(f"marginals pair.bif -v A --cases cases.csv --solver {solver}").out.split()
+    _, *lines = run(f"marginals pair.bif -v A --cases cases.csv {by(solver)}").out.split()
     rows = [line.split(",") for line in lines]
     assert [row[0] for row in rows] == ["30", "10", "20"]
     assert [float(row[-1]) for row in rows] == pytest.approx([24 / 31, 3 / 10, 2 / 23])
@@ -172,9 +193,11 @@ def test_an_undeclared_state_is_named(run):
     assert "column 'A'" in run("fit pair.bif stray.csv -o never.bif", 1).err
 
 
-def test_learning(run, answer):
-    assert answer("learn coin.csv")["score"] == pytest.approx(math.log(1 / 32))
-    assert answer("learn parity.csv --score bdeu")["score"] == pytest.approx(-34.897150961)
-    found = answer("learn parity.csv --score bdeu --forbid A C --require C B")
+@each_dag_solver
+def test_learning(run, answer, solver):
+    learn = f"learn {by(solver)}"
+    assert answer(f"{learn} coin.csv")["score"] == pytest.approx(math.log(1 / 32))
+    assert answer(f"{learn} parity.csv --score bdeu")["score"] == pytest.approx(-34.897150961)
+    found = answer(f"{learn} parity.csv --score bdeu --forbid A C --require C B")
     assert found["parents"] == {"A": [], "B": ["A", "C"], "C": []}
-    assert "forbidden" in run("learn parity.csv --require A B --forbid A B", 1).err
+    assert "forbidden" in run(f"{learn} parity.csv --require A B --forbid A B", 1).err

@@ -1,6 +1,5 @@
 """Other solvers behind the engine: real ones against the enumerator, and scripts that misbehave."""
 
-import importlib.util
 import json
 import math
 import os
@@ -28,42 +27,22 @@ from bayesat import (
     SolverError,
     cli,
 )
-from bayesat.routes import EXTRAS
+from tests.bayesat.outsiders import FU_MALIK, OUTSIDE_COUNTERS, OUTSIDE_MAXIMISERS, extra, script
 from tests.strategies import evidence_for, models
 
-FU_MALIK = [sys.executable, "-m", "pysat.examples.fm", "-vv"]
 FIELD = MarkovRandomField({"A": 2, "B": 3}, [Factor(["A", "B"], [[1, 2, 0], [4, 3, 6]])])
 ODD_CYCLE = MarkovRandomField(
     dict.fromkeys("ABC", 2), [Factor(list(pair), [[0, 1], [2, 0]]) for pair in ("AB", "BC", "AC")]
 )
 ENCODINGS = [{"encoding": "classic"}, {"encoding": "log"}, {"at_most_one": "seqcounter"}]
-LISTING_COUNTER = """
-from pysat.formula import CNF
-from pysat.solvers import Glucose3
-cnf = CNF(from_file=sys.argv[1])
-weights = {int(w[3]): float(w[4]) for w in map(str.split, cnf.comments) if w[1] == "p"}
-total = sum(math.prod(map(weights.get, model)) for model in Glucose3(cnf).enum_models())
-print("c s exact double float", total)
-"""
-
-
-def extra(name):
-    absent = importlib.util.find_spec(EXTRAS[name]) is None
-    return pytest.param(name, marks=pytest.mark.skipif(absent, reason=f"needs {name}"))
-
-
-def script(source):
-    return [sys.executable, "-c", f"import math, os, signal, sys, time\n{source}"]
 
 
 def saying(text):
     return script(f"print({text!r})")
 
 
-counters = pytest.mark.parametrize(
-    "solver", [extra("ganak"), CounterCommand(script(LISTING_COUNTER))]
-)
-maximisers = pytest.mark.parametrize("solver", [extra("toulbar2"), MaxSatCommand(FU_MALIK)])
+counters = pytest.mark.parametrize("solver", OUTSIDE_COUNTERS)
+maximisers = pytest.mark.parametrize("solver", OUTSIDE_MAXIMISERS)
 examples = settings(max_examples=8)
 
 

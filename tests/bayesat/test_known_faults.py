@@ -8,16 +8,17 @@ import pytest
 
 from bayesat import Engine, ImpossibleEvidence, LimitExceeded, ModelError, Node
 from tests.bayesat.answers import (
+    any_counter,
+    any_maximiser,
     assert_marginal,
     assert_mpe,
     assert_partition,
     assert_probability,
-    each_counter,
-    each_maximiser,
     field,
     gate,
     network,
     node,
+    takes_fractions,
 )
 
 PAIR = [node("A", 0.3), node("B", [0.1, 0.8], "A")]
@@ -31,6 +32,15 @@ RARE_SEEN = {f"S{i}": "y" for i in range(4)}
 HUGE = field(A=[1e200, 3e200], AB=[1e200, 1e200, 1e200, 2e200])
 MISLEADING = network(node("A", 0.6), node("B", [0, 0.55], "A"))
 LOOP = field(AB=[3, 1, 1, 2], BC=[1, 2, 2, 1], CD=[2, 1, 1, 4], AD=[1, 3, 2, 1])
+APART = network(*PAIR, node("L", 0.6))
+FORK = [node("A", 0.5), *(node(name, [0.1, 0.9], "A") for name in "BC")]
+DIAMOND = network(*FORK, gate("D", "BC", lambda b, c: b != c))
+ROUNDED = network(Node("A", list("abc"), [0.33] * 3), node("B", [0.1, 0.5, 0.8], "A"))
+CHOICE = network(Node("K", ["p", "q", "none"], [0.3, 0.5, 0.2]), node("X", [1, 1, 0], "K"))
+FACTS = network(node("P", 0.3), node("Q", 0.5), node("X", [0, 1, 1, 1], "PQ"))
+LABELS = ["(0, 5]", "very high"]
+NAMED = network(Node("A", LABELS, [0.7, 0.3]), Node("B", LABELS, [0.9, 0.1, 0.2, 0.8], "A"))
+TIED = ["nny", "nyn", "ynn", "nyy", "yny", "yyn"]
 
 
 def triangle(agreement):
@@ -42,47 +52,47 @@ def chain(length):
     return network(node("X0", 0.4), *links)
 
 
-@each_counter
+@any_counter
 def test_impossible_evidence_has_probability_zero(solver):
     engine = Engine(COPY, solver=solver)
     assert_partition(engine, {"A": "y", "B": "n"}, 0)
     assert_probability(engine, {"A": "y", "B": "n"}, None, 0)
 
 
-@each_counter
-@pytest.mark.parametrize("exact", [False, True])
-def test_impossible_evidence_raises_even_where_the_query_does_not_depend_on_it(solver, exact):
+@any_counter
+def test_impossible_evidence_raises_even_where_the_query_does_not_depend_on_it(solver):
     engine, seen = Engine(COPY, solver=solver), {"A": "y", "B": "n"}
-    with pytest.raises(ImpossibleEvidence):
-        engine.marginals(seen, variables=["C"], exact=exact)
-    with pytest.raises(ImpossibleEvidence):
-        engine.probability({"C": "y"}, seen, exact=exact)
-    with pytest.raises(ImpossibleEvidence):
-        engine.joint(["C"], seen, exact=exact)
+    for exact in {False, takes_fractions(engine)}:
+        with pytest.raises(ImpossibleEvidence):
+            engine.marginals(seen, variables=["C"], exact=exact)
+        with pytest.raises(ImpossibleEvidence):
+            engine.probability({"C": "y"}, seen, exact=exact)
+        with pytest.raises(ImpossibleEvidence):
+            engine.joint(["C"], seen, exact=exact)
 
 
-@each_counter
+@any_counter
 def test_marginals_name_the_findings_that_clash(solver):
     with pytest.raises(ImpossibleEvidence, match="A=y, O=n") as raised:
         Engine(EITHER, solver=solver).marginals(EITHER_SEEN)
     assert raised.value.conflict == {"O": "n", "A": "y"}
 
 
-@each_maximiser
+@any_maximiser
 def test_mpe_names_the_findings_that_clash(solver):
     with pytest.raises(ImpossibleEvidence) as raised:
         Engine(EITHER, solver=solver).mpe(EITHER_SEEN)
     assert raised.value.conflict == {"O": "n", "A": "y"}
 
 
-@each_counter
+@any_counter
 def test_an_impossible_row_is_named_with_its_clash(solver):
     frame = pd.DataFrame([EITHER_SEEN | {"O": "y"}, EITHER_SEEN], index=["fine", "odd"])
     with pytest.raises(ImpossibleEvidence, match=r"row 'odd'.*A=y, O=n"):
         Engine(EITHER, solver=solver).predict_proba(frame)
 
 
-@each_counter
+@any_counter
 def test_evidence_below_the_range_of_a_double_is_still_possible(solver):
     engine = Engine(RARE, solver=solver)
     assert_marginal(engine, "C", "y", RARE_SEEN, "16/17")
@@ -92,14 +102,14 @@ def test_evidence_below_the_range_of_a_double_is_still_possible(solver):
     )
 
 
-@each_counter
+@any_counter
 def test_a_partition_function_above_the_range_of_a_double(solver):
     engine = Engine(HUGE, solver=solver)
     assert_partition(engine, None, "1.1e401")
     assert_marginal(engine, "A", "y", None, "9/11")
 
 
-@each_maximiser
+@any_maximiser
 def test_explanations_outside_the_range_of_a_double(solver):
     best = assert_mpe(Engine(RARE, solver=solver), RARE_SEEN, ["y"], "8e-400")
     assert best.posterior == pytest.approx(16 / 17)
@@ -107,25 +117,31 @@ def test_explanations_outside_the_range_of_a_double(solver):
     assert best.posterior == pytest.approx(6 / 11)
 
 
-@each_maximiser
+@any_maximiser
 def test_mpe_is_not_each_variables_likeliest_state(solver):
     marginals = Engine(MISLEADING).marginals(exact=True)
     assert (marginals["A"]["y"], marginals["B"]["n"]) == (Fraction(3, 5), Fraction(67, 100))
     assert_mpe(Engine(MISLEADING, solver=solver), None, ["nn"], "2/5")
 
 
-@pytest.mark.parametrize("solver", ["auto", "maxsat"])
+@any_maximiser
+def test_a_row_is_not_completed_by_each_variables_likeliest_state(solver):
+    frame = pd.DataFrame({"A": [None], "B": [None]}, index=[7])
+    completed = Engine(MISLEADING, solver=solver).complete(frame)
+    assert completed.to_dict("index") == {7: {"A": "n", "B": "n"}}
+
+
+@any_maximiser
 def test_explaining_many_variables_needs_no_joint_table(solver):
+    if solver == "enumerate":
+        with pytest.raises(LimitExceeded):
+            Engine(chain(40), solver=solver).mpe()
+        return
     engine = Engine(chain(40), solver=solver, memory_limit=10**7)
     assert_mpe(engine, None, ["n" * 40], Fraction(3, 5) * Fraction(9, 10) ** 39)
 
 
-def test_the_enumerator_refuses_many_variables():
-    with pytest.raises(LimitExceeded):
-        Engine(chain(40), solver="enumerate").mpe()
-
-
-@each_counter
+@any_counter
 @pytest.mark.parametrize(("states", "seen"), [([1, 2], 1), (["TRUE", "FALSE"], True)])
 def test_a_number_or_truth_value_is_a_label_and_not_a_position(solver, states, seen):
     engine = Engine(network(Node("A", states, [0.5, 0.5]), PAIR[1]), solver=solver)
@@ -133,27 +149,25 @@ def test_a_number_or_truth_value_is_a_label_and_not_a_position(solver, states, s
     assert engine.predict_proba(pd.DataFrame({"A": [seen]}))["B", "y"][0] == pytest.approx(0.1)
 
 
-@each_counter
+@any_counter
 def test_an_isolated_node_counts_towards_the_evidence_alone(solver):
-    engine = Engine(network(*PAIR, node("L", 0.6)), solver=solver)
+    engine = Engine(APART, solver=solver)
     assert_marginal(engine, "A", "y", {"B": "y", "L": "y"}, "24/31")
     assert_partition(engine, {"B": "y", "L": "y"}, "93/500")
 
 
-@each_maximiser
+@any_maximiser
 def test_an_isolated_node_is_explained_too(solver):
-    engine = Engine(network(*PAIR, node("L", 0.6)), solver=solver)
+    engine = Engine(APART, solver=solver)
     assert_mpe(engine, {"B": "y"}, ["yy"], "0.144")
 
 
-@each_counter
+@any_counter
 def test_the_branches_of_a_loop_are_not_taken_for_independent(solver):
-    branches = [node(name, [0.1, 0.9], "A") for name in "BC"]
-    model = network(node("A", 0.5), *branches, gate("D", "BC", lambda b, c: b != c))
-    assert_marginal(Engine(model, solver=solver), "D", "y", None, "9/50")
+    assert_marginal(Engine(DIAMOND, solver=solver), "D", "y", None, "9/50")
 
 
-@each_counter
+@any_counter
 @pytest.mark.parametrize("gap", [None, math.nan])
 def test_missing_cells_are_unobserved_and_rows_keep_their_index(solver, gap):
     frame = pd.DataFrame({"B": ["y", gap, "n"]}, index=[30, 10, 20], dtype=object)
@@ -162,7 +176,7 @@ def test_missing_cells_are_unobserved_and_rows_keep_their_index(solver, gap):
     assert predicted["A", "y"].tolist() == pytest.approx([24 / 31, 3 / 10, 2 / 23])
 
 
-@each_counter
+@any_counter
 def test_labels_that_look_like_gaps_are_states(solver):
     model = network(Node("A", ["None", "NA", "nan", "low"], [0.4, 0.3, 0.2, 0.1]))
     frame = pd.DataFrame({"A": ["None", "NA", "nan", None]})
@@ -180,38 +194,36 @@ def test_a_row_with_a_wrong_sum_is_named():
         network(PAIR[0], Node("B", 2, [[0.9, 0.1], [0.2, 0.7]], "A"))
 
 
-@each_counter
+@any_counter
 def test_a_rounded_row_is_normalised(solver):
-    model = network(Node("A", list("abc"), [0.33] * 3), node("B", [0.1, 0.5, 0.8], "A"))
-    assert_marginal(Engine(model, solver=solver), "B", "y", None, "7/15")
+    assert_marginal(Engine(ROUNDED, solver=solver), "B", "y", None, "7/15")
 
 
-@each_counter
+@any_counter
 def test_counting_on_a_small_loopy_field(solver):
     engine = Engine(LOOP, solver=solver)
     assert_partition(engine, None, 165)
     assert_marginal(engine, "A", "y", None, "49/165")
 
 
-@each_maximiser
+@any_maximiser
 def test_mpe_of_a_small_loopy_field(solver):
     best = assert_mpe(Engine(LOOP, solver=solver), None, ["nnyy"], 72)
     assert best.posterior == pytest.approx(24 / 55)
 
 
-@each_counter
+@any_counter
 def test_counting_when_preferences_cannot_all_hold(solver):
     assert_partition(Engine(triangle(0.5), solver=solver), None, "13/4")
 
 
-@each_maximiser
+@any_maximiser
 def test_mpe_when_preferences_cannot_all_hold(solver):
-    optima = ["nny", "nyn", "ynn", "nyy", "yny", "yyn"]
-    best = assert_mpe(Engine(triangle(0.5), solver=solver), None, optima, "1/2")
+    best = assert_mpe(Engine(triangle(0.5), solver=solver), None, TIED, "1/2")
     assert best.posterior == pytest.approx(2 / 13)
 
 
-@each_counter
+@any_counter
 def test_a_field_of_total_zero_has_no_marginals(solver):
     engine = Engine(triangle(0), solver=solver)
     assert_partition(engine, None, 0)
@@ -220,15 +232,13 @@ def test_a_field_of_total_zero_has_no_marginals(solver):
     assert raised.value.conflict == {}
 
 
-@each_maximiser
+@any_maximiser
 def test_a_field_of_total_zero_has_no_mpe(solver):
     with pytest.raises(ImpossibleEvidence, match="every assignment weight zero"):
         Engine(triangle(0), solver=solver).mpe()
 
 
-@each_counter
+@any_counter
 def test_exclusive_choices_differ_from_independent_facts(solver):
-    choice = network(Node("K", ["p", "q", "none"], [0.3, 0.5, 0.2]), node("X", [1, 1, 0], "K"))
-    facts = network(node("P", 0.3), node("Q", 0.5), node("X", [0, 1, 1, 1], "PQ"))
-    assert_marginal(Engine(choice, solver=solver), "X", "y", None, "4/5")
-    assert_marginal(Engine(facts, solver=solver), "X", "y", None, "13/20")
+    assert_marginal(Engine(CHOICE, solver=solver), "X", "y", None, "4/5")
+    assert_marginal(Engine(FACTS, solver=solver), "X", "y", None, "13/20")

@@ -8,10 +8,16 @@ from pathlib import Path
 import pytest
 from pysat.formula import CNF, WCNF
 
+from tests.bayesat.outsiders import LISTING
+
 
 def weights_in(cnf):
     lines = map(str.split, Path(cnf).read_text().splitlines())
     return {int(words[3]): float(words[4]) for words in lines if words[:3] == ["c", "p", "weight"]}
+
+
+def listing(path):
+    return subprocess.run([*LISTING, path], capture_output=True, text=True, check=True).stdout
 
 
 def ganak(path):
@@ -106,3 +112,11 @@ def toulbar2(path):
     )
     command = [sys.executable, "-c", script, str(path)]
     return subprocess.run(command, capture_output=True, text=True, timeout=60).stdout
+
+
+MAXIMISERS = [
+    ("out.wcnf", evalmaxsat),
+    ("out.lp", highs),
+    ("out.opb", opb_by_cpsat),
+    ("out.pb.txt", cpsat),
+]

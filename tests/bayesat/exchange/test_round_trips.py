@@ -36,15 +36,7 @@ def assert_best(found, model, evidence, constraints=None):
     assert found.log_weight == pytest.approx(weights[tuple(found.assignment.values())])
 
 
-@pytest.mark.parametrize(
-    ("name", "solve"),
-    [
-        ("out.wcnf", readers.evalmaxsat),
-        ("out.lp", readers.highs),
-        ("out.opb", readers.opb_by_cpsat),
-        ("out.pb.txt", readers.cpsat),
-    ],
-)
+@pytest.mark.parametrize(("name", "solve"), readers.MAXIMISERS)
 @settings(max_examples=20)
 @given(data=st.data(), presolve=st.booleans(), encoding=st.sampled_from(ENCODINGS))
 def test_mpe_of_random_models(name, solve, data, presolve, encoding):
