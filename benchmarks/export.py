@@ -12,7 +12,8 @@ from pathlib import Path
 import bayesat
 from bayesat.results import table
 
-FORMATS = {"cnf": "count"} | dict.fromkeys(["wcnf", "uai", "opb", "lp", "cpsat"], "mpe")
+FORMATS = dict.fromkeys(["cnf", "nnf", "sdd"], "count")
+FORMATS |= dict.fromkeys(["wcnf", "uai", "opb", "lp", "cpsat"], "mpe")
 
 
 def main() -> None:

@@ -5,7 +5,6 @@ every format states the same problem by itself.
 """
 
 import dataclasses
-import tempfile
 from collections.abc import Iterable, Iterator, Set
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -19,7 +18,7 @@ from bayesat.encoders.costs import Rounded
 from bayesat.encoders.dimacs import Formula, counting_formula, maxsat_formula
 from bayesat.encoders.encodings import Encoding, StateCode
 from bayesat.engine import Variables
-from bayesat.exchange.key import Key, any_file, as_json, beside, comment_lines, write
+from bayesat.exchange.key import Key, as_json, beside, comment_lines, write
 from bayesat.models.arrays import Ints, log_of_each, starts
 from bayesat.models.evidence import likelihoods
 from bayesat.models.formats.text import format_suffix
@@ -197,21 +196,15 @@ def _export_circuit(query: Query, path: Path, format: str) -> list[Path]:
     circuit = circuit_for(graph, tree, "sdd", budget, merge=True)
     key = query.key(format, [], StateCode.of(graph.cardinality, Encoding()))
     key["weights"] = cnf.literal_weights(graph.weights, np.ones(graph.cardinality.sum()))[0]
-    with any_file(path), tempfile.TemporaryDirectory() as folder:
-        nodes, vtree = Path(folder, "nodes"), Path(folder, "vtree")
-        if format == "nnf":
-            write_nnf(circuit, cnf, nodes)
-            return write({path: _lines_of(nodes), beside(path, ".key"): [as_json(key), "\n"]})
-        write_sdd(circuit, cnf, nodes, vtree)
-        lines = chain(comment_lines(key, "c"), _lines_of(nodes))
-        return write({path: lines, _vtree_beside(path): _lines_of(vtree)})
+    if format == "nnf":
+        second = beside(path, ".key")
+        write_nnf(circuit, cnf, path, {second: [as_json(key), "\n"]})
+    else:
+        second = _vtree_beside(path)
+        write_sdd(circuit, cnf, path, second, "".join(comment_lines(key, "c")))
+    return [path, second]
 
 
 def _vtree_beside(path: Path) -> Path:
     plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
     return plain.with_suffix(".vtree") if format_suffix(path) == ".sdd" else beside(path, ".vtree")
-
-
-def _lines_of(path: Path) -> Iterator[str]:
-    with path.open(encoding="ascii") as file:
-        yield from file

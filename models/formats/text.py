@@ -81,9 +81,13 @@ def _encoded(pieces: Iterable[str]) -> Iterator[bytes]:
     while batch := list(itertools.islice(rest, _BATCH)):
         content = "".join(batch).encode(errors="backslashreplace")  # a lone surrogate, as in JSON
         size += len(content)
-        if size > MAX_BYTES:
-            raise FormatError(f"it would hold more than the limit of {MAX_BYTES >> 20} MiB of text")
+        require_writable_size(size)
         yield content
+
+
+def require_writable_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise FormatError(f"it would hold more than the limit of {MAX_BYTES >> 20} MiB of text")
 
 
 @contextlib.contextmanager

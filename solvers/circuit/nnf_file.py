@@ -6,28 +6,32 @@ state of the variable that is summed.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO
 
 import numpy as np
 
 from bayesat.encoders.cnf import WeightedCnf
 from bayesat.models.arrays import Ints, starts
 from bayesat.solvers.circuit.layers import Circuit
-from bayesat.solvers.circuit.node_file import write_nodes
+from bayesat.solvers.circuit.node_file import ended, write_lines, write_nodes
 
 _FALSE, _TRUE = 0, 1  # a node is its number in the file
-_CHUNK = 1 << 13  # lines
 
 
-def write_nnf(circuit: Circuit, cnf: WeightedCnf, path: Path) -> None:
+def write_nnf(
+    circuit: Circuit,
+    cnf: WeightedCnf,
+    path: Path,
+    beside: Mapping[Path, Iterable[str]] | None = None,
+) -> None:
     """Write a `.nnf` file over the literals of `cnf`, the CNF of the circuit's graph."""
-    write_nodes(path, lambda file: _Writer(file, circuit, cnf).write(), {})
+    write_nodes(path, lambda file: _Writer(file, circuit, cnf).write(), beside or {})
 
 
 class _Writer:
-    def __init__(self, file: TextIO, circuit: Circuit, cnf: WeightedCnf) -> None:
+    def __init__(self, file: BinaryIO, circuit: Circuit, cnf: WeightedCnf) -> None:
         self._file, self._circuit, self._cnf = file, circuit, cnf
         self._nodes = self._edges = 0
         self._waiting: dict[int, Ints] = {}
@@ -61,7 +65,7 @@ class _Writer:
         for degree in np.unique(degrees[degrees > 0]):
             owners = np.flatnonzero(degrees == degree)
             terms = products[first[owners, None] + np.arange(degree)]
-            nodes[owners] = self._gates(f"O {decided}", terms)
+            nodes[owners] = self._gates("O", terms, decided)
         return nodes
 
     def _cells(self, slot: int) -> Ints | list[int]:
@@ -102,20 +106,19 @@ class _Writer:
         self._edges += len(children)
         return self._append(" ".join([kind, str(len(children)), *map(str, children)]))
 
-    def _gates(self, kind: str, children: Ints) -> Ints:
+    def _gates(self, letter: str, children: Ints, *head: int) -> Ints:
         """A node for each row. A lone child stands for itself."""
         count, width = children.shape
         if width == 1:
             return children[:, 0]
-        line = f"{kind} {width}{' %d' * width}\n"
-        for start in range(0, count, _CHUNK):
-            rows = children[start : start + _CHUNK]
-            self._file.write(line * len(rows) % tuple(rows.ravel().tolist()))
+        write_lines(
+            self._file, letter, ended(np.full((count, len(head) + 1), [*head, width]), children)
+        )
         self._nodes += count
         self._edges += children.size
         return np.arange(self._nodes - count, self._nodes)
 
     def _append(self, line: str) -> int:
-        self._file.write(line + "\n")
+        self._file.write(f"{line}\n".encode())
         self._nodes += 1
         return self._nodes - 1

@@ -98,3 +98,11 @@ def test_degenerate_models(variables, factors, total, merge):
     cnf, root = loaded_by_pysdd(field.graph, merge)
     count = weighted_count(cnf, root, field.graph.weights, likelihoods(field, {}))
     assert count == pytest.approx(total)
+
+
+def test_tables_and_variables_that_outgrow_a_first_batch():
+    table = np.random.default_rng(0).integers(0, 400, (150, 4))
+    field = MarkovRandomField({"A": 150, "B": 4}, [Factor(["A", "B"], table)])
+    cnf, root = loaded_by_pysdd(field.graph, merge=True)
+    count = weighted_count(cnf, root, field.graph.weights, likelihoods(field, {}))
+    assert count == pytest.approx(table.sum())
