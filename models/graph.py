@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesat.models.arrays import Codes, Floats, Ints, Numbers, starts
+from bayesat.models.arrays import Codes, Floats, Ints, Numbers, log_of_each, owners, starts
 
 FIRST_SYMBOL = 2
 
@@ -58,13 +58,12 @@ class FactorGraph(NamedTuple):
 
     def entries_at(self, states: Ints) -> Ints:
         """For each factor, the position in `weights` that an assignment of all variables picks."""
-        arity = self.scope_start[1:] - self.scope_start[:-1]
-        picked = np.zeros(self.factor_count, np.int64)
-        for axis in range(arity.max(initial=0)):
-            factors = np.flatnonzero(arity > axis)
-            variables = self.scope_variables[self.scope_start[factors] + axis]
-            picked[factors] = picked[factors] * self.cardinality[variables] + states[variables]
-        return picked + self.table_start[:-1]
+        from bayesat.models.picking import pick
+
+        assert len(states) == self.variable_count
+        picked = self.table_start[:-1].copy()
+        pick(*self[:3], states, picked)
+        return picked
 
     def log_weight(self, states: Ints) -> float:
         """Of an assignment of all variables, in a graph whose weights are logarithms."""
@@ -78,10 +77,15 @@ class FactorGraph(NamedTuple):
                 total += np.log(self.table(factor))[tuple(states[self.scope(factor)])]
         return total
 
+    def in_logs(self) -> "FactorGraph":
+        return self._replace(weights=log_of_each(self.weights))
+
     def with_unary(self, likelihoods: Floats) -> "FactorGraph":
         """With one more factor for each variable whose cells do not all weigh 1."""
-        owner = np.repeat(np.arange(self.variable_count), self.cardinality)
-        variables = np.unique(owner[likelihoods != 1])
+        if not len(weighted := (likelihoods != 1).nonzero()[0]):
+            return self
+        owner = owners(self.cardinality)
+        variables = np.unique(owner[weighted])
         scope_ends = self.scope_start[-1] + 1 + np.arange(len(variables))
         table_ends = self.table_start[-1] + self.cardinality[variables].cumsum()
         return FactorGraph(

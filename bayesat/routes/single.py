@@ -47,7 +47,7 @@ class Price(NamedTuple):
 
 
 PYSDD_PRICE = Price(0.2, 2e-4, 2e-6)
-_SETTING_UP = Price(2e-4, 8e-7, 1e-9)
+_SETTING_UP = Price(8e-5, 8e-7, 1e-9)
 
 
 def count_once(

@@ -1,12 +1,13 @@
 """Eliminate some or all variables of a graph in logarithms, by max or by sum, on dense layers."""
 
+import itertools
 import math
 
 import numpy as np
 
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.elimination import EliminationTree, elimination_forest
-from bayesat.models.arrays import Flags, Floats, Ints, log_of_each, starts
+from bayesat.models.arrays import Floats, Ints, log_of_each, spans, starts
 from bayesat.models.graph import FactorGraph
 from bayesat.models.jit import hot_kernel
 from bayesat.solvers.circuit.dense import dense_layout
@@ -22,49 +23,88 @@ _WORTH_KEEPING = 1 << 27  # bytes; more take longer to touch for the first time 
 _WIDEST_TABLE = 600  # nats; a table that spans more is summed in logarithms
 
 
-class Eliminated:
-    """`graph` is what is left. Each of its assignments weighs the max or sum of its extensions.
-
-    Variables keep their numbers; an eliminated one has a single state, and is in no table.
-    """
+class _Elimination:
+    """The circuit of some variables' steps. Its *results* are the layers that no step reads."""
 
     def __init__(
-        self, graph: FactorGraph, order: Ints, semiring: Semiring, budget: Budget, keep: bool
+        self, graph: FactorGraph, order: Ints, descend: bool, room: float, budget: Budget
     ) -> None:
-        self._source, self._budget = graph, budget
+        self._source, self._order, self._budget = graph, order, budget
         forest = elimination_forest(graph, order)
         budget.check_memory(8 * float(forest.sizes.max(initial=0)), "eliminating variables")
         unread = np.ones(forest.leaf_count + forest.step_count, bool)
         unread[forest.inputs] = False
-        results = forest.leaf_count + np.flatnonzero(unread[forest.leaf_count :])
+        self._untouched = unread[: graph.factor_count]
+        self._results = results = forest.leaf_count + unread[forest.leaf_count :].nonzero()[0]
         circuit, self.forest = dense_layout(graph, forest)
         self.circuit = circuit = _with_root(circuit, results)
 
-        maximising = isinstance(semiring, MaxSum)
-        room = math.inf if keep else min(_WORTH_KEEPING, budget.memory_limit / 2)
-        storage = plan_storage(circuit, maximising, room)
+        storage = plan_storage(circuit, descend, room)
         storage = storage._replace(cuts=[*storage.cuts[:-1], forest.step_count], flow_cells=0)
         self._schedule = Schedule.of(circuit, storage, budget.threads)
-        self._loaded = len(storage.cuts) - 2  # the segment whose values are at hand
         copied = 16 * int(circuit.size[results].sum())
         budget.check_memory(bytes_of(circuit, self._schedule) + copied, "eliminating variables")
 
-        tables = None if maximising else self._summed_plainly(results)
-        if tables is None:
-            self._ascend(semiring, graph.weights, np.empty((len(circuit.size), 4)))
-            tables = [self._cells(slot) for slot in results.tolist()]
-        self.graph = self._rest(order, unread[: graph.factor_count], results, tables)
-        if not maximising:
-            del self.space
+    def _ascend(self, semiring: Semiring, tables: Floats, bounds: Floats) -> bool:
+        circuit, schedule = self.circuit, self._schedule
+        self.space = Workspace.of(circuit, schedule.storage, tables, bounds, semiring.one, 1)
+        self.space.values[: self._source.cardinality.sum()] = semiring.one
+        return bool(run_passes(semiring, circuit, schedule, self.space, self._budget, False))
+
+    def _result_cells(self) -> Floats:
+        values, results = self.space.values, self._results
+        places = zip(
+            self.space.value_at[results].tolist(), self.circuit.size[results].tolist(), strict=True
+        )
+        return np.concatenate([values[:0], *(values[at : at + size] for at, size in places)])
+
+    def _rest(self, cells: Floats) -> FactorGraph:
+        """The untouched tables, the results that have a scope, and one constant.
+
+        Variables keep their numbers; an eliminated one has a single state, and is in no table.
+        """
+        graph, untouched, results = self._source, self._untouched, self._results
+        arity, size = np.diff(graph.scope_start), np.diff(graph.table_start)
+        first = self.forest.scope_start[results]
+        new_arity = self.forest.scope_start[results + 1] - first
+        new_size = self.circuit.size[results]
+        scoped = new_arity > 0
+        in_table = scoped.repeat(new_size)
+        constant = math.fsum(cells[~in_table].tolist())
+        cardinality = graph.cardinality.copy()
+        cardinality[self._order] = 1
+        scopes = (
+            graph.scope_variables[untouched.repeat(arity)],
+            self.forest.scope_variables[spans(first, new_arity)],
+        )
+        tables = graph.weights[untouched.repeat(size)], cells[in_table], [constant]
+        return FactorGraph(
+            cardinality,
+            starts(np.concatenate([arity[untouched], new_arity[scoped], [0]])),
+            np.concatenate(scopes),
+            starts(np.concatenate([size[untouched], new_size[scoped], [1]])),
+            np.concatenate(tables),
+        )
+
+
+class Maxima(_Elimination):
+    """The variables of `order`, maximised out. With `keep`, no value is ever recomputed."""
+
+    def __init__(self, graph: FactorGraph, order: Ints, budget: Budget, keep: bool = False) -> None:
+        super().__init__(graph, order, True, math.inf if keep else _room(budget), budget)
+        self._ascend(MaxSum(), graph.weights, np.empty((len(self.circuit.size), 4)))
+        self._loaded = len(self._schedule.segments) - 1  # the segment whose values are at hand
+
+    def rest(self) -> FactorGraph:
+        """What is left. Each of its assignments weighs what its heaviest extension does."""
+        self._load(len(self._schedule.segments) - 1)
+        return self._rest(self._result_cells())
 
     def restore(self, states: Ints) -> Ints:
-        """After a max: the heaviest extension of an assignment of the variables that are left."""
+        """The heaviest extension of an assignment of the variables that are left."""
         states, schedule = states.copy(), self._schedule
         for segment in reversed(range(len(schedule.segments))):
-            if segment != self._loaded:
-                again = schedule._replace(segments=[schedule.segments[segment]])
-                run_passes(MaxSum(), self.circuit, again, self.space, self._budget, False)
-                self._loaded = segment
+            self._load(segment)
             first, end = schedule.storage.cuts[segment : segment + 2]
             self.walk(states, first, end, choose=True)
         return states
@@ -80,74 +120,62 @@ class Eliminated:
         _walk(self.forest, self.space, first_cell, first, end, choose, states, scores, cells)
         return scores, cells
 
-    def _ascend(self, semiring: Semiring, tables: Floats, bounds: Floats) -> bool:
-        circuit, schedule = self.circuit, self._schedule
-        self.space = Workspace.of(circuit, schedule.storage, tables, bounds, semiring.one, 1)
-        self.space.values[: self._source.cardinality.sum()] = semiring.one
-        return bool(run_passes(semiring, circuit, schedule, self.space, self._budget, False))
+    def _load(self, segment: int) -> None:
+        if segment != self._loaded:
+            again = self._schedule._replace(segments=[self._schedule.segments[segment]])
+            run_passes(MaxSum(), self.circuit, again, self.space, self._budget, False)
+            self._loaded = segment
 
-    def _summed_plainly(self, results: Ints) -> list[Floats] | None:
+
+def sum_variables(graph: FactorGraph, order: Ints, budget: Budget) -> FactorGraph:
+    """What is left. Each of its assignments weighs the sum of its extensions."""
+    return _Sums(graph, order, False, _room(budget), budget).rest()
+
+
+class _Sums(_Elimination):
+    def rest(self) -> FactorGraph:
+        logs = self._plainly()
+        if logs is None:
+            self._ascend(LogSum(), self._source.weights, np.empty((len(self.circuit.size), 4)))
+            logs = self._result_cells()
+        del self.space
+        return self._rest(logs)
+
+    def _plainly(self) -> Floats | None:
         """The logs of the results, or None if plain arithmetic lacks the range."""
-        graph = self._source
+        graph, forest, results = self._source, self.forest, self._results
         peaks = np.maximum.reduceat(graph.weights, graph.table_start[:-1])
         peaks[peaks == -math.inf] = 0
-        relative = graph.weights - np.repeat(peaks, np.diff(graph.table_start))
+        relative = graph.weights - peaks.repeat(np.diff(graph.table_start))
         if relative[relative > -math.inf].min(initial=0) < -_WIDEST_TABLE:
             return None
         tables, _, bounds = scale_tables(self.circuit, np.exp(relative))  # at most 1: no shift
         if not self._ascend(SUM_PRODUCT, tables, bounds):
             del self.space
             return None
-        taken_out = [*peaks.tolist(), *[0.0] * graph.variable_count]
-        for step in range(self.forest.step_count):
-            taken_out.append(sum(taken_out[slot] for slot in self.forest.inputs_of(step).tolist()))
-        shifts = self.space.shifts * math.log(2)
-        return [
-            log_of_each(self._cells(slot)) + (shifts[slot] + taken_out[slot]) for slot in results
-        ]
-
-    def _cells(self, slot: int) -> Floats:
-        return self.space.values[self.space.value_at[slot] :][: self.circuit.size[slot]]
-
-    def _rest(self, order: Ints, unread: Flags, results: Ints, tables: list[Floats]) -> FactorGraph:
-        graph, scopes = self._source, [self.forest.scope(slot) for slot in results]
-        constant = math.fsum(
-            t[0] for t, scope in zip(tables, scopes, strict=True) if not len(scope)
-        )
-        tables = [table for table, scope in zip(tables, scopes, strict=True) if len(scope)]
-        scopes = [scope for scope in scopes if len(scope)]
-        arity, size = np.diff(graph.scope_start), np.diff(graph.table_start)
-        cardinality = graph.cardinality.copy()
-        cardinality[order] = 1
-        return FactorGraph(
-            cardinality,
-            starts(np.concatenate([arity[unread], [*map(len, scopes), 0]])),
-            np.concatenate([graph.scope_variables[np.repeat(unread, arity)], *scopes]),
-            starts(np.concatenate([size[unread], [*map(len, tables), 1]])),
-            np.concatenate([graph.weights[np.repeat(unread, size)], *tables, [constant]]),
-        )
+        taken_out, inputs = peaks.tolist() + [0.0] * graph.variable_count, forest.inputs.tolist()
+        for first, end in itertools.pairwise(forest.input_start.tolist()):
+            taken_out.append(sum(map(taken_out.__getitem__, inputs[first:end])))
+        shifts = self.space.shifts[results] * math.log(2) + np.array(taken_out)[results]
+        logs = log_of_each(self._result_cells())
+        logs += shifts.repeat(self.circuit.size[results])
+        return logs
 
 
-def eliminate(
-    graph: FactorGraph, order: Ints, semiring: MaxSum | LogSum, budget: Budget, keep: bool = False
-) -> Eliminated:
-    """Eliminate the variables in `order`. With `keep`, no value is ever dropped and recomputed.
-
-    The result's tables are the untouched ones, the results that have a scope, and one constant.
-    """
-    return Eliminated(graph, order, semiring, budget, keep)
+def _room(budget: Budget) -> float:
+    return min(_WORTH_KEEPING, budget.memory_limit / 2)
 
 
 def _with_root(circuit: Circuit, results: Ints) -> Circuit:
     """A last layer that is never computed. Storage keeps the results, since it reads them."""
-    slots = np.append(len(circuit.size), results)
+    ports = len(results) + 1
     return circuit._replace(
-        size=np.append(circuit.size, 1),
-        port_start=np.append(circuit.port_start, circuit.port_start[-1] + len(slots)),
-        port_slot=np.append(circuit.port_slot, slots),
-        port_address=np.append(circuit.port_address, np.zeros_like(slots)),
-        element_count=np.append(circuit.element_count, 0),
-        axis_start=np.append(circuit.axis_start, circuit.axis_start[-1]),
+        size=np.concatenate((circuit.size, [1])),
+        port_start=np.concatenate((circuit.port_start, [len(circuit.port_slot) + ports])),
+        port_slot=np.concatenate((circuit.port_slot, [len(circuit.size)], results)),
+        port_address=np.concatenate((circuit.port_address, np.zeros(ports, np.int64))),
+        element_count=np.concatenate((circuit.element_count, [0])),
+        axis_start=np.concatenate((circuit.axis_start, circuit.axis_start[-1:])),
     )
 
 

@@ -22,8 +22,7 @@ import numpy as np
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.problem import Problem
 from bayesat.models.arrays import Ints, starts
-from bayesat.solvers.circuit.eliminate import eliminate
-from bayesat.solvers.circuit.lanes import MaxSum
+from bayesat.solvers.circuit.eliminate import Maxima
 
 
 class _Gain(NamedTuple):
@@ -46,7 +45,7 @@ class _Choices:
     def __init__(self, problem: Problem, order: Ints, budget: Budget) -> None:
         graph = problem.graph
         self.budget = budget
-        self.maxima = eliminate(graph, order, MaxSum(), budget, keep=True)
+        self.maxima = Maxima(graph, order, budget, keep=True)
         self.circuit, self._space = self.maxima.circuit, self.maxima.space
         finite = np.abs(np.where(graph.weights > -math.inf, graph.weights, 0))
         self.margin = 1e-11 * (1 + np.maximum.reduceat(finite, graph.table_start[:-1]).sum())
@@ -211,7 +210,7 @@ def rank_on_circuit(
     """A ranker for a problem with no summed variables. `order` eliminates all of them."""
     choices = _Choices(problem, order, budgets())
     maxima, circuit = choices.maxima, choices.circuit
-    if maxima.graph.weights.sum() == -math.inf:
+    if maxima.rest().weights.sum() == -math.inf:
         return
     steps, cardinality = maxima.forest.step_count, problem.graph.cardinality
     first_cell = starts(cardinality)

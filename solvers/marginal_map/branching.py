@@ -18,8 +18,7 @@ from bayesat.encoders.simplify import Simplified, fixing, simplify
 from bayesat.models.arrays import Flags, Ints
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FIRST_SYMBOL, FactorGraph
-from bayesat.solvers.circuit.eliminate import eliminate
-from bayesat.solvers.circuit.lanes import MaxSum
+from bayesat.solvers.circuit.eliminate import Maxima
 from bayesat.solvers.marginal_map.exact import eliminate_exactly, symbols_of, tables_of
 from bayesat.solvers.marginal_map.relaxation import Relaxation, relax
 from bayesat.solvers.marginal_map.summing import to_sum
@@ -128,7 +127,7 @@ class SearchTree:
         """The heaviest assignment of all variables, or a guess at it if buckets had to be split."""
         simple, relaxed = self._relaxed(node, np.zeros_like(self._summed))
         self.work += relaxed.entries
-        maxima = eliminate(self._in_logs(relaxed.graph), relaxed.order, MaxSum(), self._budgets())
+        maxima = Maxima(self._in_logs(relaxed.graph), relaxed.order, self._budgets())
         states = maxima.restore(np.zeros(relaxed.graph.variable_count, np.int64))
         return simple.restore_states(states[: len(self._summed)])
 

@@ -18,8 +18,7 @@ from bayesat.encoders.budget import Budget
 from bayesat.encoders.ordering import entries_of
 from bayesat.models.arrays import Flags, Ints
 from bayesat.models.graph import FactorGraph
-from bayesat.solvers.circuit.eliminate import eliminate
-from bayesat.solvers.circuit.lanes import LogSum, MaxSum
+from bayesat.solvers.circuit.eliminate import Maxima, sum_variables
 
 _FREE_ENTRIES = 3e4  # are next to nothing in floats, and bearable in fractions
 _PRICE_OF_WAITING = 4  # times the entries of the unconstrained order
@@ -42,8 +41,8 @@ class Relaxation(NamedTuple):
     def log_bound(self, logs: FactorGraph, budget: Budget) -> float:
         """`logs` is the relaxed graph with its weights in logarithms."""
         for stage in np.unique(self.stages).tolist():
-            semiring = MaxSum() if stage % 2 else LogSum()
-            logs = eliminate(logs, self.order[self.stages == stage], semiring, budget).graph
+            step = logs, self.order[self.stages == stage], budget
+            logs = Maxima(*step).rest() if stage % 2 else sum_variables(*step)
         return math.fsum(logs.weights.tolist())
 
 

@@ -13,8 +13,7 @@ from bayesat.encoders.problem import Problem
 from bayesat.models.arrays import Flags, Ints
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
-from bayesat.solvers.circuit.eliminate import eliminate
-from bayesat.solvers.circuit.lanes import LogSum
+from bayesat.solvers.circuit.eliminate import sum_variables
 from bayesat.solvers.marginal_map.exact import Table, eliminate_exactly, symbols_of, tables_of
 
 _WORTH_ORDERING, _MOST_ENTRIES = 3e6, 1e12
@@ -63,7 +62,7 @@ def sum_out(problem: Problem, plan: SumOrder, budgets: Callable[[], Budget]) -> 
         return None
     budget = budgets()
     try:
-        rest = eliminate(problem.graph, plan.order, LogSum(), budget).graph
+        rest = sum_variables(problem.graph, plan.order, budget)
     except LimitExceeded:
         budget.check_time()
         return None

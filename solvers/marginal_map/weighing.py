@@ -13,8 +13,7 @@ from bayesat.encoders.simplify import fixing, simplify
 from bayesat.models.arrays import Ints
 from bayesat.models.errors import LimitExceeded
 from bayesat.solvers.circuit import slicing
-from bayesat.solvers.circuit.eliminate import eliminate
-from bayesat.solvers.circuit.lanes import LogSum
+from bayesat.solvers.circuit.eliminate import sum_variables
 from bayesat.solvers.marginal_map.exact import eliminate_exactly, symbols_of, tables_of
 
 _SHORT_COUNT = 1e10  # entries; a longer one is planned first, and may be refused
@@ -32,7 +31,7 @@ def log_weight_of(problem: Problem, states: Ints, budget: Budget) -> float:
     order = find_order(graph, budget, repeatable=True)
     if entries_of(graph, order) <= _SHORT_COUNT:
         with contextlib.suppress(LimitExceeded):  # slices need less memory
-            return float(eliminate(graph, order, LogSum(), budget).graph.weights.sum())
+            return float(sum_variables(graph, order, budget).weights.sum())
         budget.check_time()
     graph = graph._replace(weights=np.exp(graph.weights))
     whole, plan = slicing.plan_slices(graph, order, False, budget)

@@ -11,8 +11,7 @@ from bayesat.encoders.problem import TOLERANCE
 from bayesat.encoders.simplify import simplify
 from bayesat.models.arrays import Flags, Floats, Ints
 from bayesat.models.graph import FactorGraph
-from bayesat.solvers.circuit.eliminate import eliminate
-from bayesat.solvers.circuit.lanes import MaxSum
+from bayesat.solvers.circuit.eliminate import Maxima
 from bayesat.solvers.incumbent import Incumbent
 from bayesat.solvers.presolve.exchanges import climb, drop_dead_ends
 from bayesat.solvers.presolve.shifting import Shifter
@@ -57,13 +56,14 @@ class Subproblem(NamedTuple):
 
     def without(self, order: Ints, budget: Budget) -> "Subproblem":
         """With some variables maximised out."""
-        rest = eliminate(self.graph, order, MaxSum(), budget)
+        maxima = Maxima(self.graph, order, budget)
         held = self.undo_bytes + 3 * self.nbytes
-        return Subproblem(rest.graph, self.bound, (*self.undo, rest.restore), undo_bytes=held)
+        return Subproblem(maxima.rest(), self.bound, (*self.undo, maxima.restore), undo_bytes=held)
 
     def solved(self, order: Ints, budget: Budget) -> Ints:
         """A heaviest assignment, restored, by eliminating all variables."""
-        return self.without(order, budget).restore(np.zeros(len(order), np.int64))
+        maxima = Maxima(self.graph, order, budget)
+        return self.restore(maxima.restore(np.zeros(len(order), np.int64)))
 
 
 class Presolver:

@@ -13,10 +13,11 @@ def is_mostly_logic(graph: FactorGraph) -> bool:
     The search gains on tables when a decision satisfies a constraint, which then holds nothing
     together. A table of different weights joins its variables until they are all assigned.
     """
-    joins = np.diff(graph.scope_start) > 1
-    if not joins.any():
+    joins, zero = graph.scope_start[1:] - graph.scope_start[:-1] > 1, graph.weights == 0
+    needed = _MIN_SHARE * np.count_nonzero(joins)
+    if not 0 < needed <= np.count_nonzero(zero):
         return False
-    first, zero = graph.table_start[:-1], graph.weights == 0
+    first = graph.table_start[:-1]
     least = np.minimum.reduceat(np.where(zero, np.inf, graph.weights), first)
     flat = least >= np.maximum.reduceat(graph.weights, first)
-    return bool((flat & np.logical_or.reduceat(zero, first))[joins].mean() >= _MIN_SHARE)
+    return bool(np.count_nonzero(joins & flat & np.logical_or.reduceat(zero, first)) >= needed)
