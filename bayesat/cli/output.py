@@ -9,7 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from bayesat.models.errors import FileError, LimitExceeded
+from bayesat.models.errors import LimitExceeded
 
 
 class _Result(Protocol):
@@ -68,14 +68,10 @@ def report_ranking(
 
 
 def _write(name: str, text: str) -> None:
-    from bayesat.models.formats.text import FormatError, write_text
+    from bayesat.models.formats.text import file_errors, write_text
 
-    try:
+    with file_errors(name):
         write_text(Path(name), text)
-    except FormatError as error:
-        raise FileError(str(error), name) from None
-    except OSError as error:
-        raise FileError(error.strerror or str(error), name) from None
 
 
 def _plain(data: object) -> object:

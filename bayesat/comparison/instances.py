@@ -9,6 +9,7 @@ from typing import Any
 
 from bayesat.models.errors import FileError, QueryError
 from bayesat.models.formats import FilePath, load, load_evidence, load_query
+from bayesat.models.formats.text import file_errors, format_suffix
 from bayesat.models.model import Model
 
 _MODELS = (".bif", ".uai", ".cnf", ".wcnf", ".xmlbif", ".bifxml", ".net", ".xdsl", ".dne")
@@ -45,12 +46,9 @@ class Instance:
     def digest(self) -> str:
         digest = hashlib.sha256()
         for path in filter(None, (self.path, self.evidence, self.query)):
-            try:
-                with path.open("rb") as file:
-                    while block := file.read(1 << 20):
-                        digest.update(block)
-            except OSError as error:
-                raise FileError(error.strerror or str(error), str(path)) from None
+            with file_errors(path), path.open("rb") as file:
+                while block := file.read(1 << 20):
+                    digest.update(block)
         return digest.hexdigest()
 
 
@@ -76,9 +74,7 @@ def _files(source: Path, suffixes: tuple[str, ...]) -> list[Path]:
     if not source.is_dir():
         return [source]
     files = sorted(
-        path
-        for path in source.glob("[!.]*")
-        if path.name.lower().removesuffix(".gz").endswith(suffixes) and path.is_file()
+        path for path in source.glob("[!.]*") if format_suffix(path) in suffixes and path.is_file()
     )
     if not files:
         raise FileError(f"the folder has no file that ends in {', '.join(suffixes)}", str(source))

@@ -6,14 +6,13 @@ A line counts once its newline is written, so an interruption costs at most the 
 import csv
 import io
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, get_args
 
 from bayesat.models.errors import FileError
 from bayesat.models.formats.spreadsheet import defused
+from bayesat.models.formats.text import file_errors
 
 FORMAT = "bayesat-runs-1"
 
@@ -55,7 +54,7 @@ class RunFile:
             raise FileError("the name of a file of runs ends in .csv or .jsonl", str(path))
         self.path, self._is_csv = path, path.suffix.lower() == ".csv"
         self._header = f"{','.join(_COLUMNS)}\n".encode() if self._is_csv else b""
-        with self._file_errors():
+        with file_errors(self.path):
             content = path.read_bytes() if path.exists() else b""
         self._end = content.rfind(b"\n") + 1
         lines = content[: self._end].decode("utf-8-sig", "replace").split("\n")
@@ -71,7 +70,7 @@ class RunFile:
 
     def start(self) -> None:
         """Drop a half-written last line, and show that the file can be written."""
-        with self._file_errors(), self.path.open("ab") as file:
+        with file_errors(self.path), self.path.open("ab") as file:
             file.truncate(self._end)
             file.write(b"" if self._end else self._header)
 
@@ -82,7 +81,7 @@ class RunFile:
             writer.writerow(map(_escaped, record.values()))
         else:
             print(json.dumps(record), file=line)
-        with self._file_errors(), self.path.open("ab") as file:
+        with file_errors(self.path), self.path.open("ab") as file:
             file.write(line.getvalue().encode(errors="backslashreplace"))
 
     def _parsed(self, line: str, number: int) -> Run:
@@ -97,13 +96,6 @@ class RunFile:
         except (ValueError, TypeError, KeyError, csv.Error):
             pass
         raise FileError(f"this is not a run in the format {FORMAT}", str(self.path), number)
-
-    @contextmanager
-    def _file_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise FileError(error.strerror or str(error), str(self.path)) from None
 
 
 def _escaped(cell: object) -> object:

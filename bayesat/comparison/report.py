@@ -12,6 +12,7 @@ from bayesat.comparison.records import Run
 from bayesat.extras import require
 from bayesat.models.errors import FileError
 from bayesat.models.formats import FilePath
+from bayesat.models.formats.text import file_errors
 from bayesat.results import table
 
 VIRTUAL_BEST = "virtual best"
@@ -79,10 +80,8 @@ class Comparison:
         legend = figure.legend(axes.lines, ["name"] * len(standings), loc="outside right upper")
         for text, standing in zip(legend.get_texts(), standings, strict=True):
             text.set(text=standing.contestant, parse_math=False, usetex=False)
-        try:
+        with file_errors(path):
             figure.savefig(path)
-        except OSError as error:
-            raise FileError(error.strerror or str(error), str(path)) from None
 
     def __repr__(self) -> str:
         return "\n".join([self._table(), *self._remarks()])

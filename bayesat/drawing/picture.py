@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bayesat.extras import require
 from bayesat.models.errors import FileError, SolverError
-from bayesat.models.formats.text import draft_of
+from bayesat.models.formats.text import draft_of, file_errors
 
 FORMATS = ".svg", ".png", ".dot"
 DPI, MAX_PIXELS = 144, 6000  # along a side
@@ -32,12 +32,9 @@ class Picture:
             content = self.png()
         else:
             content = (self.svg() if suffix == ".svg" else self.dot).encode()
-        try:
-            with draft_of(Path(path)) as stream:
-                stream.write(content)
-                stream.flush()
-        except OSError as error:
-            raise FileError(error.strerror or str(error), os.fspath(path)) from None
+        with file_errors(path), draft_of(Path(path)) as stream:
+            stream.write(content)
+            stream.flush()
 
     def __repr__(self) -> str:
         return "<Picture: save it as .dot, or with bayesat[draw] as .svg or .png>"

@@ -11,6 +11,7 @@ from bayesat.models.evidence import Evidence, describe, resolve
 from bayesat.models.formats import bif, dimacs, hugin, json_evidence, netica, uai, xdsl, xmlbif
 from bayesat.models.formats.text import (
     FormatError,
+    file_errors,
     format_suffix,
     read_bytes,
     read_text,
@@ -132,12 +133,8 @@ def opened(
     if not isinstance(path, str | os.PathLike):
         raise FileError("this is not a path", repr(path))
     file = Path(path)
-    try:
+    with file_errors(path):
         suffix = format_suffix(file)
         if suffix not in formats:
             raise FormatError(f"{kind} file's name ends in {' or '.join(formats)}, with .gz or not")
         yield file, formats[suffix]
-    except FormatError as error:
-        raise FileError(str(error), os.fspath(path), error.line) from None
-    except OSError as error:
-        raise FileError(error.strerror or str(error), os.fspath(path)) from None

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
+from bayesat.models.errors import FileError
+
 MAX_BYTES = 256 * 2**20  # after unzipping
 _BATCH = 256  # pieces of text to a write
 
@@ -20,6 +22,17 @@ class FormatError(ValueError):
     def __init__(self, cause: str, line: int | None = None) -> None:
         super().__init__(cause)
         self.line = line
+
+
+@contextlib.contextmanager
+def file_errors(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Whatever goes wrong with the file becomes a FileError."""
+    try:
+        yield
+    except FormatError as error:
+        raise FileError(str(error), os.fspath(path), error.line) from None
+    except OSError as error:
+        raise FileError(error.strerror or str(error), os.fspath(path)) from None
 
 
 def line_at(text: str, offset: int) -> int:

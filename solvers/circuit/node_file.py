@@ -12,8 +12,7 @@ from numba import int64, uint64
 from numpy.typing import NDArray
 
 from bayesat.models.arrays import Ints
-from bayesat.models.errors import FileError
-from bayesat.models.formats.text import FormatError, require_writable_size, write_files
+from bayesat.models.formats.text import file_errors, require_writable_size, write_files
 from bayesat.models.jit import hot_kernel
 
 END = -(2**63)
@@ -31,16 +30,11 @@ def write_nodes(
 
     Neither `path` nor a file `beside` it is replaced until all are complete.
     """
-    try:
-        with tempfile.TemporaryFile() as scratch:
-            header = fill(scratch)
-            scratch.seek(0)
-            body = iter(lambda: scratch.read(io.DEFAULT_BUFFER_SIZE).decode(), "")
-            write_files({path: itertools.chain([header], body), **beside})
-    except OSError as error:
-        raise FileError(error.strerror or str(error), str(path)) from None
-    except FormatError as error:
-        raise FileError(str(error), str(path)) from None
+    with file_errors(path), tempfile.TemporaryFile() as scratch:
+        header = fill(scratch)
+        scratch.seek(0)
+        body = iter(lambda: scratch.read(io.DEFAULT_BUFFER_SIZE).decode(), "")
+        write_files({path: itertools.chain([header], body), **beside})
 
 
 def ended(*columns: Ints) -> Ints:
