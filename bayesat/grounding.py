@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from bayesat.models.constraints import Constraint, Is
-from bayesat.models.constraints.expressions import bottom_up
+from bayesat.models.walks import bottom_up
 
 if TYPE_CHECKING:
     from bayesat.engine import Engine

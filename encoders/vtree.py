@@ -6,16 +6,11 @@ then the others by their number of Booleans. With the largest last, a path from 
 left only a logarithmic number of times, which keeps primes shallow.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
 
 from bayesat.encoders.cnf import WeightedCnf
-
-if TYPE_CHECKING:  # a child process reads vtrees, and should not load numba
-    from bayesat.encoders.elimination import EliminationTree
-
-Item = TypeVar("Item")
+from bayesat.models.walks import in_pairs
 
 NOWHERE = -1
 
@@ -38,10 +33,6 @@ class Vtree:
     """The input slots of each step, as they were given."""
     chains: list[list[int]]
     """Those that have Booleans, from left to right."""
-
-    @classmethod
-    def of(cls, cnf: WeightedCnf, tree: "EliminationTree") -> "Vtree":
-        return cls.of_steps(cnf, (tree.inputs_of(i).tolist() for i in range(tree.step_count)))
 
     @classmethod
     def of_steps(cls, cnf: WeightedCnf, steps: Iterable[list[int]]) -> "Vtree":
@@ -93,14 +84,6 @@ class Vtree:
                 yield f"L {position[node]} {node + 1}\n"
             else:
                 yield f"I {position[node]} {position[left]} {position[right]}\n"
-
-
-def in_pairs(combine: Callable[[Item, Item], Item], items: Sequence[Item], empty: Item) -> Item:
-    """Combine neighbours, round after round, as in a balanced tree."""
-    while len(items) > 1:
-        unpaired = items[len(items) // 2 * 2 :]
-        items = [*map(combine, items[::2], items[1::2]), *unpaired]
-    return items[0] if items else empty
 
 
 def _positions(left: list[int], right: list[int], span: list[int]) -> list[int]:

@@ -8,7 +8,6 @@ result would be large, an operand first becomes a hidden node, in one of two way
 - a *value*, with a state for each number that the chance can be. That is always sound.
 """
 
-import graphlib
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from fractions import Fraction
@@ -19,6 +18,7 @@ import numpy as np
 from bayesat.models.arrays import Numbers
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.node import Node
+from bayesat.models.walks import cycle_in
 
 _MOST_CELLS = 16  # of a chance that is not cut up
 
@@ -114,11 +114,7 @@ class Builder:
         return result
 
     def cycle(self) -> list[int] | None:
-        try:
-            graphlib.TopologicalSorter(dict(enumerate(self.parents))).prepare()
-        except graphlib.CycleError as error:
-            return list(error.args[1])
-        return None
+        return cycle_in(dict(enumerate(self.parents)))
 
     def hidden_node(self, node: int, names: Sequence[str]) -> Node:
         parents = [names[parent] for parent in self.parents[node]]

@@ -1,6 +1,5 @@
 """A graph as users give it."""
 
-import graphlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -8,6 +7,7 @@ from bayesat.models.errors import ModelError, QueryError
 from bayesat.models.labels import Labels
 from bayesat.models.model import names_in
 from bayesat.models.network import BayesianNetwork
+from bayesat.models.walks import cycle_in
 
 Structure: TypeAlias = Mapping[Any, Iterable[Any] | str] | BayesianNetwork
 """Each variable's parents, or anything that has such a mapping as `.parents`."""
@@ -19,10 +19,8 @@ def parents_of(structure: object, variables: Sequence[str]) -> dict[str, tuple[s
     for child, own in as_mapping(structure).items():
         named = [names.names[names.position(name)] for name in (child, *names_in(own))]
         parents[named[0]] = tuple(dict.fromkeys(named[1:]))
-    try:
-        graphlib.TopologicalSorter(parents).prepare()
-    except graphlib.CycleError as error:
-        raise ModelError(f"the arcs form a cycle: {' -> '.join(error.args[1])}") from None
+    if cycle := cycle_in(parents):
+        raise ModelError(f"the arcs form a cycle: {' -> '.join(cycle)}")
     return parents
 
 

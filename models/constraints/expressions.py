@@ -8,16 +8,17 @@ import math
 import numbers
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from types import MappingProxyType
-from typing import Any, ClassVar, NoReturn, TypeAlias, TypeVar
+from typing import Any, ClassVar, NoReturn, TypeAlias
 
 from bayesat.models.entries import as_entry, as_fraction
 from bayesat.models.errors import QueryError
 from bayesat.models.evidence import Evidence
+from bayesat.models.walks import bottom_up
 
 Number: TypeAlias = float | Fraction | Decimal
 Operand: TypeAlias = "Expression | Number"
@@ -25,8 +26,6 @@ Pieces: TypeAlias = "list[str | Expression]"
 
 BARE_NAME = r"[\w.+\-/]+"
 """A name that needs no quotes in text."""
-
-_T = TypeVar("_T")
 
 
 class Expression:
@@ -253,19 +252,6 @@ def split(constraint: Constraint) -> tuple[dict[Any, object], list[Constraint]]:
     taken = set(map(id, chosen.values()))
     evidence = {finding.variable: finding.state for finding in chosen.values()}
     return evidence, [part for part in parts if id(part) not in taken]
-
-
-def bottom_up(root: _T, children: Callable[[_T], Sequence[_T]]) -> Iterator[_T]:
-    """Each node once, after its children, from left to right."""
-    seen: set[int] = set()
-    pending = [(root, False)]
-    while pending:
-        node, is_ready = pending.pop()
-        if is_ready:
-            yield node
-        elif id(node) not in seen:
-            seen.add(id(node))
-            pending += [(node, True), *((child, False) for child in reversed(children(node)))]
 
 
 def _summands(node: Expression) -> Sequence[Expression]:

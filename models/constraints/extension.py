@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesat.models.arrays import Numbers, starts
+from bayesat.models.arrays import Numbers, owners, starts
 from bayesat.models.constraints.expressions import (
     And,
     Comparison,
@@ -20,7 +20,6 @@ from bayesat.models.constraints.expressions import (
     Is,
     Not,
     as_constraint,
-    bottom_up,
 )
 from bayesat.models.constraints.gates import Gates, Signal
 from bayesat.models.constraints.sums import within
@@ -32,6 +31,7 @@ from bayesat.models.graph import ExactGraph, FactorGraph
 from bayesat.models.labels import Labels
 from bayesat.models.model import Factor, Model
 from bayesat.models.network import BayesianNetwork
+from bayesat.models.walks import bottom_up
 
 
 def constrained(model: Model, constraints: Sequence[Constraint]) -> tuple[Model, list[int]]:
@@ -115,7 +115,7 @@ class _Translator:
         """
         graph = self._model.graph
         count = graph.variable_count
-        factors = count + np.repeat(np.arange(graph.factor_count), np.diff(graph.scope_start))
+        factors = count + owners(np.diff(graph.scope_start))
         neighbours: list[list[int]] = [[] for _ in range(count + graph.factor_count)]
         for variable, factor in zip(graph.scope_variables.tolist(), factors.tolist(), strict=True):
             neighbours[variable].append(factor)

@@ -1,6 +1,5 @@
 """What the user knows about arcs beforehand. Each rule allows or rules out single families."""
 
-import graphlib
 import numbers
 from collections.abc import Iterable, Mapping, Set
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from bayesat.models.arrays import Flags, Ints, starts
 from bayesat.models.errors import QueryError
 from bayesat.models.labels import Labels
 from bayesat.models.learning.local_scores import LocalScores
+from bayesat.models.walks import cycle_in
 
 _FREE = -1
 _Pairs = Iterable[Iterable[object]]
@@ -116,11 +116,8 @@ class ArcRules(NamedTuple):
         graph: dict[str, list[str]] = {}
         for arc in self.required.tolist():
             graph.setdefault(names[arc // len(names)], []).append(names[arc % len(names)])
-        try:
-            graphlib.TopologicalSorter(graph).prepare()
-        except graphlib.CycleError as error:
-            cycle = " -> ".join(map(repr, error.args[1]))
-            raise QueryError(f"the required arcs form a cycle: {cycle}") from None
+        if cycle := cycle_in(graph):
+            raise QueryError(f"the required arcs form a cycle: {' -> '.join(map(repr, cycle))}")
         for name, parents in graph.items():
             if self.max_parents is not None and len(parents) > self.max_parents:
                 raise QueryError(

@@ -9,13 +9,14 @@ from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
-from bayesat.models.constraints.expressions import And, Comparison, Constraint, Is, Or, bottom_up
+from bayesat.models.constraints.expressions import And, Comparison, Constraint, Is, Or
 from bayesat.models.errors import QueryError
 from bayesat.models.formats import FilePath, dimacs, opened
 from bayesat.models.formats.text import read_text
 from bayesat.models.labels import Labels
 from bayesat.models.model import names_in
 from bayesat.models.reductions.records import check_size
+from bayesat.models.walks import bottom_up
 
 _GRAMMAR = r"""
 ?start: disjunction | disjunction ("implies"i | "->" | "\u2192") start -> implication

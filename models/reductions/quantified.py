@@ -7,7 +7,7 @@ variable, true when it equals z, so that max is "exists" and min is "for all".
 
 import itertools
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -30,6 +30,7 @@ from bayesat.models.relational.formulas import (
     equal,
 )
 from bayesat.models.relational.network import RelationalNetwork
+from bayesat.models.walks import in_pairs
 
 MAX_LEVELS = 100  # the product of the clauses takes the rest of a formula's depth
 
@@ -109,7 +110,7 @@ def _counting(
     for number, clause in enumerate(source.clauses, 1):
         bound = [literal for literal in clause if abs(literal) in source.prefix]
         arguments = *dict.fromkeys(map(_y, bound)), _Z
-        holds = _balanced(operator.or_, [_signed(n, equal(_y(n), _Z)) for n in bound], ZERO)
+        holds = in_pairs(operator.or_, [_signed(n, equal(_y(n), _Z)) for n in bound], ZERO)
         rest = [_signed(n, _x(n)) for n in clause if abs(n) not in source.prefix] or [ZERO]
         cases = [combine(MAX, ONE, where=holds), combine(MAX, *rest, where=~holds)]
         if split_clauses:
@@ -118,7 +119,7 @@ def _counting(
             cases = list(parts)
         heads.append(Relation(f"c{number}")(*arguments))
         formulas[heads[-1]] = combine(MAX, *cases)
-    body = _balanced(operator.mul, heads, ONE)
+    body = in_pairs(operator.mul, heads, ONE)
     for level in reversed(levels):
         body = combine(_FUNCTIONS[source.prefix[level[0]]], body, over=map(_y, level))
     formulas[Relation("w")(_Z)] = body
@@ -139,12 +140,3 @@ def _y(literal: int) -> Variable:
 
 def _signed(literal: int, formula: Formula) -> Formula:
     return formula if literal > 0 else ~formula
-
-
-def _balanced(
-    join: Callable[[Formula, Formula], Formula], parts: Sequence[Formula], empty: Formula
-) -> Formula:
-    """Joined in pairs, so that the depth is logarithmic."""
-    while len(parts) > 1:
-        parts = [*map(join, parts[::2], parts[1::2]), *parts[len(parts) // 2 * 2 :]]
-    return parts[0] if parts else empty

@@ -9,13 +9,14 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from bayesat.models.constraints.expressions import And, Constraint, Is, Not, bottom_up
+from bayesat.models.constraints.expressions import And, Constraint, Is, Not
 from bayesat.models.errors import QueryError
 from bayesat.models.labels import Labels
 from bayesat.models.model import states_of
 from bayesat.models.network import BayesianNetwork, Node
 from bayesat.models.reductions.formulas import operands
 from bayesat.models.reductions.records import check_size
+from bayesat.models.walks import bottom_up
 
 FALSE, TRUE = "False", "True"
 _FAN_IN = 3

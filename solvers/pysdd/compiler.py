@@ -22,7 +22,8 @@ import numpy as np
 from pysdd import sdd
 
 from bayesat.encoders.cnf import Clause, WeightedCnf
-from bayesat.encoders.vtree import Vtree, in_pairs
+from bayesat.encoders.vtree import Vtree
+from bayesat.models.walks import in_pairs
 
 Result = TypeVar("Result")
 

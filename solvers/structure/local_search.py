@@ -10,7 +10,6 @@ Only the ends of a step count: the graphs in between need not be acyclic or list
 """
 
 from collections.abc import Collection, Iterator
-from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Flags, Ints, starts
 from bayesat.models.errors import QueryError
 from bayesat.models.learning.local_scores import LocalScores
+from bayesat.models.walks import cycle_in
 from bayesat.solvers.structure.best import TOLERANCE
 
 MOVES = ("add", "delete", "reverse")
@@ -172,11 +172,9 @@ class _Neighbourhood:
             for u in change.dropped:
                 if "delete" not in self._moves and child not in graph[u]:
                     return [c for c in self._fitting(step, u, spare) if child in c.added]
-        try:
-            TopologicalSorter(graph).prepare()
-        except CycleError as error:
-            cycle = pairwise(error.args[1])
-            return [c for u, v in cycle for c in self._fitting(step, v, spare) if u in c.dropped]
+        if cycle := cycle_in(graph):
+            arcs = pairwise(cycle)
+            return [c for u, v in arcs for c in self._fitting(step, v, spare) if u in c.dropped]
         return None
 
     def _fitting(self, step: _Step, child: int, spare: int) -> Iterator[_Change]:
