@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 from bayesat.encoders.budget import Budget
 from bayesat.machine import default_memory_limit, default_threads
+from bayesat.models.checks import at_least
 from bayesat.models.errors import QueryError
 
 Number: TypeAlias = float | Fraction | Decimal | str
@@ -30,9 +31,9 @@ def positive(name: str, value: float | None) -> float | None:
 
 
 def budget_of(
-    threads: int | None,
-    time_limit: float | None,
-    memory_limit: float | None,
+    threads: int | None = None,
+    time_limit: float | None = None,
+    memory_limit: float | None = None,
     executor: Executor | None = None,
 ) -> Budget:
     """By default: every core, no time limit, and a safe share of the memory."""
@@ -47,9 +48,7 @@ def budget_of(
 
 
 def whole(name: str, value: int, least: int) -> int:
-    if not isinstance(value, numbers.Integral) or value < least:
-        raise QueryError(f"{name} must be a whole number from {least} up, not {value!r}")
-    return min(int(value), sys.maxsize)
+    return min(at_least(least, name, value), sys.maxsize)
 
 
 def fraction(name: str, value: Number) -> Fraction:

@@ -15,7 +15,8 @@ import numpy as np
 from bayesat.encoders.costs import cells_of
 from bayesat.encoders.indicators import Indicators
 from bayesat.models.arrays import Flags, Ints, starts
-from bayesat.models.errors import LimitExceeded, QueryError
+from bayesat.models.checks import require_choice
+from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
 
 ENCODINGS = ("compact", "classic", "log")
@@ -34,12 +35,8 @@ class Encoding:
     at_most_one: str = "pairwise"
 
     def __post_init__(self) -> None:
-        for kind, given, known in (
-            ("encoding", self.name, ENCODINGS),
-            ("at-most-one encoding", self.at_most_one, AT_MOST_ONE),
-        ):
-            if given not in known:
-                raise QueryError(f"there is no {kind} {given!r}; choose from {', '.join(known)}")
+        require_choice("encoding", self.name, ENCODINGS)
+        require_choice("at-most-one encoding", self.at_most_one, AT_MOST_ONE)
 
 
 @dataclass(frozen=True, eq=False)

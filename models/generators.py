@@ -9,11 +9,12 @@ from fractions import Fraction
 from itertools import pairwise
 from random import Random
 
+from bayesat.models.checks import at_least
 from bayesat.models.errors import QueryError
 from bayesat.models.field import MarkovRandomField
 from bayesat.models.model import Factor, Model
 from bayesat.models.network import BayesianNetwork, Node
-from bayesat.models.reductions.records import Explain, at_least, check_size
+from bayesat.models.reductions.records import Explain, check_size
 
 _GRAIN = 10**6
 _TOO_MANY_PARENTS = 64  # past every limit, and small enough to raise a number to

@@ -1,12 +1,12 @@
 """Names and states are text. This module decides which label a user's value means."""
 
-import difflib
 import numbers
 from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
 
 import numpy as np
 
+from bayesat.models.checks import suggestion
 from bayesat.models.errors import ModelError, UnknownName
 
 _LISTED = 8
@@ -25,7 +25,8 @@ class Labels:
             twice = next(n for i, n in enumerate(self.names) if self.positions[n] != i)
             if variable is None:
                 raise ModelError(f"the variable {twice!r} is defined twice", twice)
-            raise ModelError(f"{variable!r} lists the state {twice!r} twice", variable)
+            kind, owner = self._nouns()
+            raise ModelError(f"{owner} lists the {kind} {twice!r} twice", variable)
 
     def position(self, value: object) -> int:
         """Where the one label that `value` spells stands. A number is never a position."""
@@ -50,20 +51,23 @@ class Labels:
         stripped = [i for i, name in enumerate(self.names) if name.strip() == text.strip()]
         return stripped or [i for i, n in enumerate(self.names) if n.strip().casefold() == folded]
 
+    def _nouns(self) -> tuple[str, str]:
+        """What messages call a label, and what has them."""
+        if self._variable is None:
+            return "variable", "the model"
+        return "state", repr(self._variable)
+
     def _complaint(self, value: object, matches: list[int]) -> str:
         shown = repr(value.item() if isinstance(value, np.generic) else value)
-        kind = "variable" if self._variable is None else "state"
-        owner = "the model" if self._variable is None else repr(self._variable)
+        kind, owner = self._nouns()
         if matches:
             options = " or ".join(repr(self.names[i]) for i in matches)
             return f"{shown} could mean the {kind} {options} of {owner}"
         message = f"{owner} has no {kind} {shown}"
         if value is None and self._variable is not None:
             return f"{message}; leave out a variable that is not observed"
-        folded = {name.casefold(): name for name in self.names}
-        nearest = difflib.get_close_matches(str(value).casefold(), folded, n=1)
-        if nearest:
-            return f"{message}; did you mean {folded[nearest[0]]!r}?"
+        if advice := suggestion(str(value), self.names):
+            return message + advice
         listed = ", ".join(map(repr, self.names[:_LISTED]))
         return f"{message}; its {kind}s are {listed}{', ...' * (len(self.names) > _LISTED)}"
 

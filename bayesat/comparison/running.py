@@ -18,6 +18,7 @@ from bayesat.comparison.report import Comparison
 from bayesat.comparison.timing import DEADLINE, measure
 from bayesat.comparison.trial import trial
 from bayesat.encoders.budget import Budget
+from bayesat.models.checks import require_choice
 from bayesat.models.errors import FileError, QueryError
 from bayesat.models.formats import FilePath
 from bayesat.solvers.tasks import run_tasks
@@ -54,8 +55,7 @@ def compare(
     Runs go to `output`, a `.csv` or `.jsonl` file, and those already there are not repeated.
     `jobs` of them run at once, or an `executor` takes them. `options` are those of `learn`.
     """
-    if task not in TASKS:
-        raise QueryError(f"there is no task {task!r}; choose from {', '.join(TASKS)}")
+    require_choice("task", task, TASKS)
     limits = budget_of(whole("threads", threads, 1), time_limit, memory_limit, executor)
     if math.inf in (limits.time_limit, limits.memory_limit):
         raise QueryError("a comparison needs finite limits")

@@ -10,6 +10,7 @@ from bayesat.engine import Variables
 from bayesat.exchange import FORMATS
 from bayesat.exchange.key import any_file
 from bayesat.grounding import named_in
+from bayesat.models.checks import require_choice
 from bayesat.models.errors import QueryError
 from bayesat.models.formats import FilePath, load
 from bayesat.models.formats.text import format_suffix
@@ -43,8 +44,7 @@ def export(
     A relational network is ground as far as the query needs; wholly, if that names no atom.
     """
     chosen = Encoding(encoding, at_most_one)
-    if task not in FORMATS:
-        raise QueryError(f"there is no task {task!r}; choose from {', '.join(FORMATS)}")
+    require_choice("task", task, FORMATS)
     with any_file(path) as file:
         format = _format_of(task, format, file)
         if isinstance(source, str | os.PathLike) and Path(source).resolve() == file.resolve():

@@ -1,7 +1,6 @@
 """The options that every structure search takes."""
 
 import dataclasses
-import difflib
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Any
 from bayesat.arguments import budget_of, positive, whole
 from bayesat.encoders.budget import Budget
 from bayesat.learning import GRAPH_CLASSES, SCORES, SEARCHES
+from bayesat.models.checks import require_choice, suggestion
 from bayesat.models.errors import QueryError
 from bayesat.models.learning.arc_rules import ArcRules
 from bayesat.models.learning.graph_class import GraphClass
@@ -47,9 +47,9 @@ class Options:
         own = [each.name for each in dataclasses.fields(cls)][:-1]
         reading = reading_options({k: v for k, v in given.items() if k not in own}, own)
         options = cls(**{key: given[key] for key in own if key in given}, reading=reading)
-        _choose("solver", options.solver, SEARCHES)
-        _choose("graph_class", options.graph_class, GRAPH_CLASSES)
-        _choose("score", options.score_name, SCORES)
+        require_choice("solver", options.solver, SEARCHES)
+        require_choice("graph_class", options.graph_class, GRAPH_CLASSES)
+        require_choice("score", options.score_name, SCORES)
         positive("ess", options.ess)
         if (options.k is None) == options.graph_class.startswith("k-"):
             raise QueryError(
@@ -93,12 +93,6 @@ def reading_options(given: Mapping[str, Any], others: Sequence[str] = ()) -> Map
     known = list(inspect.signature(read_data).parameters)[1:]
     for key in given:
         if key not in known:
-            nearest = difflib.get_close_matches(key, [*known, *others], n=1)
-            advice = f"; did you mean {nearest[0]!r}?" if nearest else ""
+            advice = suggestion(key, [*known, *others])
             raise QueryError(f"there is no option {key!r}{advice}")
     return given
-
-
-def _choose(option: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise QueryError(f"there is no {option} {value!r}; choose from {', '.join(choices)}")

@@ -11,11 +11,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
+from bayesat.models.checks import at_least
 from bayesat.models.errors import LimitExceeded, QueryError
 from bayesat.models.formats import FilePath, dimacs, opened
 from bayesat.models.formats.text import read_text
 from bayesat.models.reductions.formulas import checked_clauses
-from bayesat.models.reductions.records import Count, Reduction, at_least, check_size
+from bayesat.models.reductions.records import Count, Reduction, check_size
 from bayesat.models.relational.formulas import (
     MAX,
     MIN,

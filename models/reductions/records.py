@@ -1,6 +1,5 @@
 """What every reduction returns, and the checks on what it is given."""
 
-import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -74,12 +73,6 @@ class Reduction(Generic[_Answer]):
     query: Query
     back: Callable[[Any], _Answer] = field(repr=False)
     reading: str
-
-
-def at_least(least: int, what: str, number: object) -> int:
-    if isinstance(number, bool) or not isinstance(number, numbers.Integral) or int(number) < least:
-        raise QueryError(f"{what} must be a whole number from {least} up, not {number!r}")
-    return int(number)
 
 
 def exactly(what: str, number: object) -> Fraction:

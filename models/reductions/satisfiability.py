@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
+from bayesat.models.checks import at_least
 from bayesat.models.constraints.expressions import And, Constraint, Is, Or
 from bayesat.models.errors import LimitExceeded, QueryError
 from bayesat.models.reductions.formulas import Formula
-from bayesat.models.reductions.records import Assignment, Explain, Reduction, at_least, check_size
+from bayesat.models.reductions.records import Assignment, Explain, Reduction, check_size
 from bayesat.models.reductions.transformations import above
 from bayesat.models.reductions.wiring import TRUE, Literal, Wiring, chain_length, unused
 

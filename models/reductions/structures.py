@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from itertools import combinations
 from typing import Any, NamedTuple, TypeAlias
 
+from bayesat.models.checks import at_least
 from bayesat.models.errors import QueryError
 from bayesat.models.learning.given_scores import from_mapping
 from bayesat.models.learning.local_scores import LocalScores
@@ -18,7 +19,6 @@ from bayesat.models.reductions.records import (
     Learn,
     Parents,
     Reduction,
-    at_least,
     check_size,
 )
 

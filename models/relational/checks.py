@@ -1,8 +1,8 @@
 """What can be found wrong with formulas before anything is grounded."""
 
-import difflib
 from collections.abc import Mapping
 
+from bayesat.models.checks import suggestion
 from bayesat.models.errors import ModelError, UnknownName
 from bayesat.models.relational.domain import Domain
 from bayesat.models.relational.formulas import (
@@ -66,8 +66,7 @@ def _fault(formula: Formula, definitions: Mapping[str, Definition], domain: Doma
         elif name in domain.facts:
             arity = next(map(len, domain.facts[name]), given)
         else:
-            nearest = difflib.get_close_matches(name, [*definitions, *domain.facts], n=1)
-            advice = f"; did you mean {nearest[0]!r}?" if nearest else ""
+            advice = suggestion(name, [*definitions, *domain.facts])
             return f"the relation {name!r} has neither a formula nor facts{advice}"
         return (
             None if arity == given else f"{name} has arity {arity}, and {formula} gives it {given}"

@@ -35,7 +35,7 @@ class Domain:
         if isinstance(objects, numbers.Integral):
             self.size = int(objects)
         elif isinstance(objects, Iterable) and not isinstance(objects, str):
-            self._names = Labels(objects, "the domain")
+            self._names = _ObjectNames(objects, "the domain")
             self.size = len(self._names.names)
         else:
             raise ModelError(f"a domain is a whole number or a list of objects, not {objects!r}")
@@ -61,13 +61,7 @@ class Domain:
     def find(self, name: object) -> str:
         """The object that a value spells."""
         if self._names:
-            try:
-                return self._names.names[self._names.position(name)]
-            except UnknownName as error:
-                message = str(error).replace(
-                    "'the domain' has no state", "the domain has no object"
-                )
-                raise UnknownName(message.replace("its states", "its objects")) from None
+            return self._names.names[self._names.position(name)]
         text = str(name).strip().removesuffix(".0")
         if not (
             text.isascii() and text.isdigit() and len(text) < 99 and 1 <= int(text) <= self.size
@@ -83,6 +77,11 @@ class Domain:
                 index[tuple(fact[place] for place in places)].append(fact)
             self._indexes[relation, places] = index
         return self._indexes[relation, places].get(objects, [])
+
+
+class _ObjectNames(Labels):
+    def _nouns(self) -> tuple[str, str]:
+        return "object", "the domain"
 
 
 def _rows(facts: Any) -> list[Objects]:

@@ -38,7 +38,7 @@ class RelationalNetwork:
         self.name, self._formulas = name, dict(formulas)
         self.domain = domain if isinstance(domain, Domain) else Domain(domain, known)
         self.definitions = checked(self._formulas, self.domain)
-        self._relations = Labels(self.definitions)
+        self._relations = _RelationNames(self.definitions)
 
     def on(
         self,
@@ -66,10 +66,7 @@ class RelationalNetwork:
             raise UnknownName(f"{name!r} is not an atom, such as alarm() or likes(Ann,Bob)")
         if match[1].strip() in self.domain.facts:
             raise UnknownName(f"{match[1]!r} is a known relation, so {name} is not random")
-        try:
-            relation = self._relations.names[self._relations.position(match[1])]
-        except UnknownName as error:
-            raise UnknownName(str(error).replace(" variable", " relation")) from None
+        relation = self._relations.names[self._relations.position(match[1])]
         arguments = match[2].split(",") if match[2] and match[2].strip() else []
         if len(arguments) != (arity := len(self.definitions[relation].parameters)):
             raise UnknownName(f"{relation} has arity {arity}, so {name} is no atom")
@@ -122,6 +119,11 @@ class GroundNetwork(BayesianNetwork):
         number = {node: variable for variable, node in enumerate(hidden, len(shown))}
         self.remote = {number[node]: weights for node, weights in grounder.roots.remote.items()}
         self.is_rounded = grounder.roots.is_rounded
+
+
+class _RelationNames(Labels):
+    def _nouns(self) -> tuple[str, str]:
+        return "relation", "the model"
 
 
 class _AtomLabels(Labels):

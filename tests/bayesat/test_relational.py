@@ -290,3 +290,10 @@ def test_facts_name_the_same_objects_whatever_their_types():
     for facts in ("Ann", {"Ann": True, "Bob": False}):
         with pytest.raises(bayesat.ModelError, match="facts are a list"):
             RelationalNetwork({t(): HALF}, known={edge: facts})
+
+
+def test_messages_speak_of_objects_and_relations_and_quote_names_unchanged():
+    with pytest.raises(bayesat.ModelError, match="the domain lists the object 'a' twice"):
+        RelationalNetwork({r(X): 0.5}, ["a", "a"])
+    with pytest.raises(bayesat.UnknownName, match="has no relation 'my variable'"):
+        RelationalNetwork({r(X): 0.5}, ["a"]).atom("my variable(a)")
