@@ -207,7 +207,9 @@ COMMANDS = {
 
 def process(arguments: list[str], scene: Scene) -> None:
     scene.net.file(".bif"), scene.source.file(".bif"), scene.csv()
-    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
+    # An installed package has its bytecode, whatever this checkout has.
+    cached = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(scene.folder / "bytecode")}
+    subprocess.check_output([sys.executable, *arguments], env=os.environ | cached)
 
 
 for line, script in COMMANDS.items():

@@ -6,8 +6,22 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Machine code from disk needs numba's runtime, but not its compiler.
+
+    Numba's own cache sets up both, which imports scipy and takes a third of a short command's time.
+    """
+
+    def load_overload(self, signature: object, context: object) -> object:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def _compiled(function: Function, **options: object) -> Function:
@@ -15,7 +29,7 @@ def _compiled(function: Function, **options: object) -> Function:
     dispatcher = jit(function)
     if not options.get("no_cpython_wrapper"):
         with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
-            dispatcher.enable_caching()
+            dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
 

@@ -9,6 +9,7 @@ import gc
 import importlib
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -41,6 +42,10 @@ def main() -> int:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     sys.set_int_max_str_digits(0)  # exact answers can be very long
     gc.set_threshold(200_000)  # importing numba makes many objects, and little garbage
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # spare numpy a pool that no query needs
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
+            signal.signal(signal.Signals[name], _terminate)
     try:
         try:
             status = run(sys.argv[1:])
@@ -73,6 +78,11 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         return _fail("out of memory")
     return 0
+
+
+def _terminate(number: int, _: object) -> None:
+    """End by an exception, so that drafts of files are removed on the way out."""
+    raise SystemExit(128 + number)
 
 
 def _fail(message: str) -> int:

@@ -1,4 +1,6 @@
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -24,3 +26,12 @@ def test_an_interrupt_inside_a_kernel_is_a_keyboard_interrupt():
                 until_interrupted()
     finally:
         signal.signal(signal.SIGALRM, previous)
+
+
+def test_cached_kernels_load_without_the_compiler():
+    script = (
+        "import sys, bayesat; bayesat.Engine(bayesat.example('asia')).marginals(); "
+        "print('numba.np.linalg' in sys.modules)"
+    )
+    _, warm = (subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2))
+    assert warm.strip() == "False"
