@@ -75,11 +75,11 @@ def load(
 
 
 def _relational(text: str, domain: object) -> "RelationalNetwork":
-    from bayesat.models.formats import primula
+    from bayesat.models.formats import primula, rdef
     from bayesat.models.relational.domain import Domain
 
     if isinstance(domain, str | os.PathLike):
-        with opened(domain, "a domain", {".rdef": primula.read_domain}) as (file, read):
+        with opened(domain, "a domain", {".rdef": rdef.read}) as (file, read):
             domain = read(read_text(file))
     return primula.read_network(
         text, domain if isinstance(domain, Domain) else Domain(cast(int, domain))

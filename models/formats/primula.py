@@ -1,4 +1,4 @@
-"""Relational networks in Primula's syntax (`.rbn`), and their domains (`.rdef`)."""
+"""Relational networks in Primula's syntax (`.rbn`)."""
 
 import functools
 import re
@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
-from xml.parsers import expat
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
-from bayesat.models.errors import BayesatError, ModelError, UnknownName
+from bayesat.models.errors import ModelError, UnknownName
 from bayesat.models.formats.text import FormatError, last_line, line_at
 from bayesat.models.relational import formulas
 from bayesat.models.relational.checks import FormulaError
@@ -59,7 +58,7 @@ _OUTSIDE = {
     "a type other than Domain": r"\[\s*(?!Domain\b)\w+\s*\]",
     "a categorical relation": r"\bSOFTMAX\b",
     "a neural network": r"\bCOMPUTEWITH\w+",
-    "the old notation": r"[\w-]*[{:]",
+    "the old notation": r"(?<![\w-])[\w-]*[{:]",
 }
 _OPERATORS = {
     "either": Formula.__or__,
@@ -76,9 +75,7 @@ _MOST_EXPANSIONS = 100_000
 def read_network(text: str, domain: Domain) -> RelationalNetwork:
     text = re.sub(r"%.*", "", text)
     for construct, pattern in _OUTSIDE.items():
-        if found := re.search(
-            rf"(?<![\w-]){pattern}" if construct.endswith("notation") else pattern, text
-        ):
+        if found := re.search(pattern, text):
             cause = (
                 f"{construct} ({found[0]}) is outside the part of Primula's language that we read"
             )
@@ -203,49 +200,3 @@ class _Reader:
             if token.type == "NUMBER":
                 raise FormatError(str(error), token.line) from None
         raise FormatError(f"the logical variable {token} is free, and is no object", token.line)
-
-
-def read_domain(text: str) -> Domain:
-    """The objects and the predefined relations."""
-    parser, path = expat.ParserCreate(), list[str]()
-    objects: list[str] = []
-    facts: dict[str, list[tuple[str, ...]]] = {}
-    lines: dict[tuple[str, ...], int] = {}
-
-    def refuse(cause: str) -> None:
-        raise FormatError(cause, parser.CurrentLineNumber)
-
-    def start(tag: str, given: dict[str, str]) -> None:
-        path.append(tag)
-        if tag == "Rel" and given.get("type") == "predefined":
-            if given.get("valtype", "boolean") != "boolean" or given.get("default") == "true":
-                refuse(f"{given.get('name')} is numeric or true by default, which we do not read")
-            facts[given.get("name", "")] = []
-        elif tag == "Domain" and objects:
-            refuse("it holds several domains, and a network takes one")
-        elif tag == "obj":
-            objects.append(given.get("name", ""))
-        elif tag == "d" and "PredefinedRels" not in path:
-            refuse("it holds observations (ProbabilisticRelsCase); give those as evidence instead")
-        elif tag == "d":
-            arguments, value = given.get("args", ""), given.get("val", "").lower()
-            if given.get("rel") not in facts or value not in ("true", "false"):
-                refuse(f"{given.get('rel')} is not a predefined relation that is true or false")
-            if not re.fullmatch(r"\s*(\([^()]*\)\s*)*", arguments):
-                refuse(f"the arguments {arguments!r} should read as (a,b)(c,d)")
-            for listed in re.findall(r"\(([^()]*)\)", arguments or "()") if value == "true" else ():
-                fact = tuple(filter(None, map(str.strip, listed.split(","))))
-                facts[given["rel"]].append(fact)
-                lines[fact] = parser.CurrentLineNumber
-
-    parser.StartElementHandler, parser.EndElementHandler = start, lambda _: path.pop()
-    parser.EntityDeclHandler = lambda *_: refuse("it declares an entity, which we do not expand")
-    try:
-        parser.Parse(text, True)
-        return Domain(objects, facts)
-    except expat.ExpatError as error:
-        raise FormatError(f"it is not XML: {expat.ErrorString(error.code)}", error.lineno) from None
-    except BayesatError as error:
-        known = set(objects)
-        line = next((line for fact, line in lines.items() if not known.issuperset(fact)), None)
-        raise FormatError(str(error), line) from None

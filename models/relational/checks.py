@@ -10,13 +10,13 @@ from bayesat.models.relational.formulas import (
     Atom,
     Combination,
     Constant,
+    Definition,
     Formula,
     Operand,
     Sum,
     Variable,
     as_formula,
 )
-from bayesat.models.relational.grounding import Definition
 
 
 class FormulaError(ModelError):
@@ -33,9 +33,7 @@ def checked(formulas: Mapping[Atom, Operand], domain: Domain) -> dict[str, Defin
         if not isinstance(head, Atom):
             raise ModelError(f"a formula is given for an atom, such as r(X), not for {head!r}")
         parameters = head.arguments
-        if not all(isinstance(t, Variable) for t in parameters) or len(set(parameters)) < len(
-            parameters
-        ):
+        if len({term for term in parameters if isinstance(term, Variable)}) < len(parameters):
             raise _error(head, head, "its arguments must be distinct logical variables")
         if head.relation in definitions or head.relation in domain.facts:
             raise _error(head, head, "it is defined twice, or is also a known relation")
@@ -47,14 +45,14 @@ def checked(formulas: Mapping[Atom, Operand], domain: Domain) -> dict[str, Defin
             if cause := _fault(formula, definitions, domain):
                 raise _error(head, formula, cause)
         if free := sorted(body.free - set(parameters)):
-            uses = (f for f in body.subformulas() if free[0] in getattr(f, "arguments", ()))
+            uses = (f for f in body.subformulas() if free[0] in f.own_terms)
             raise _error(head, next(uses), f"the logical variable {free[0]} is free")
     return definitions
 
 
 def _fault(formula: Formula, definitions: Mapping[str, Definition], domain: Domain) -> str | None:
     try:
-        for term in getattr(formula, "arguments", ()):
+        for term in formula.own_terms:
             if not isinstance(term, Variable):
                 domain.find(term)
     except UnknownName as error:

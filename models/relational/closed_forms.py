@@ -13,9 +13,11 @@ from bayesat.models.chances import Builder, Chance
 Weight = Fraction | Decimal
 """A decimal where the fraction would be too long to write."""
 
+FEWEST_PLAIN = 12  # inputs that are worth a closed form
+
 _SPARE_DIGITS = 60
 _MOST_BITS = 200_000
-TINY = Fraction(1, 10**300)
+_TINY = Fraction(1, 10**300)
 
 
 def distribution(builder: Builder, chance: Chance) -> dict[Fraction, Fraction]:
@@ -64,7 +66,7 @@ class Roots:
             return Chance.of(next(iter(weights)))
         node, own = self._builder.declare(len(weights)), list(weights.values())
         self.is_rounded |= any(isinstance(weight, Decimal) for weight in own)
-        if min(own) < (Decimal("1e-300") if isinstance(own[0], Decimal) else TINY):
+        if min(own) < (Decimal("1e-300") if isinstance(own[0], Decimal) else _TINY):
             self.remote[node], own = own, [Fraction(1, len(own))] * len(own)
         self._builder.define(node, (), np.array([Fraction(weight) for weight in own]))
         return Chance((node,), np.array(list(weights)))

@@ -52,11 +52,15 @@ class Formula:
     def parts(self) -> tuple["Formula", ...]:
         return ()
 
+    @property
+    def own_terms(self) -> tuple[str, ...]:
+        """The arguments of an atom or an equality. Any other formula has none."""
+        return getattr(self, "arguments", ())
+
     @cached_property
     def free(self) -> frozenset[str]:
         """The logical variables that no combination within it binds."""
-        own = getattr(self, "arguments", ())
-        variables = frozenset(term for term in own if isinstance(term, Variable))
+        variables = frozenset(term for term in self.own_terms if isinstance(term, Variable))
         return variables.union(*(p.free for p in self.parts)).difference(getattr(self, "over", ()))
 
     def subformulas(self) -> Iterator["Formula"]:
@@ -162,6 +166,11 @@ class Combination(Formula):
     @property
     def parts(self) -> tuple[Formula, ...]:
         return *self.inputs, self.where
+
+
+class Definition(NamedTuple):
+    parameters: tuple[str, ...]
+    formula: Formula
 
 
 ZERO, ONE = Constant(Fraction(0)), Constant(Fraction(1))

@@ -7,19 +7,16 @@ atoms about the stand-in, they are independent, and have a closed form provided 
 reads those atoms. That is assumed and checked afterwards; if it fails, grounding starts again.
 """
 
-import bisect
-import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple
 
 from bayesat.models.chances import Builder, Chance
-from bayesat.models.entries import as_entry, as_fraction
 from bayesat.models.errors import LimitExceeded, ModelError
 from bayesat.models.relational.bindings import Binding, guards_of, joined, objects_of
-from bayesat.models.relational.closed_forms import Roots, distribution, extreme_of
+from bayesat.models.relational.closed_forms import FEWEST_PLAIN, Roots, distribution, extreme_of
+from bayesat.models.relational.combining import Combiner, Input
 from bayesat.models.relational.domain import Domain, Objects
 from bayesat.models.relational.formulas import (
     MAX,
@@ -30,6 +27,7 @@ from bayesat.models.relational.formulas import (
     Combination,
     Constant,
     Convex,
+    Definition,
     Equal,
     Formula,
     Sum,
@@ -40,18 +38,10 @@ MAX_ENTRIES = 4_000_000
 """Of the tables of a ground network, where a binding that is tried counts as 4."""
 
 _BINDING_PRICE = 4
-_FEWEST_PLAIN = 12  # objects that are worth a closed form
 _PROBE_ENTRIES, _PROBE_ASSIGNMENTS = 400, 1024
 _MOST_PROBES = 4  # within one another; a cycle would nest them for ever
 
 GroundAtom = tuple[str, Objects]
-Input = tuple[Chance, int]
-"""A chance, and how many inputs have that very value."""
-
-
-class Definition(NamedTuple):
-    parameters: tuple[str, ...]
-    formula: Formula
 
 
 def atom_name(atom: GroundAtom) -> str:
@@ -65,12 +55,8 @@ def ground(
     check: Callable[[], None],
 ) -> "Grounder":
     """The atoms and their ancestors."""
-    terms = (
-        t
-        for d in definitions.values()
-        for f in d.formula.subformulas()
-        for t in getattr(f, "arguments", ())
-    )
+    parts = (part for _, formula in definitions.values() for part in formula.subformulas())
+    terms = (term for part in parts for term in part.own_terms)
     special = {domain.find(term) for term in terms if not isinstance(term, Variable)}
     special |= domain.mentioned | {each for _, objects in atoms for each in objects}
     explicit: set[str] = set()
@@ -99,6 +85,7 @@ class Grounder:
         self._explicit, self._probes = explicit, probes
         self.builder = builder
         self.roots = Roots(self.builder)
+        self._combiner = Combiner(builder, self.roots)
         self.nodes: dict[GroundAtom, int] = {}
         self._undefined: list[GroundAtom] = []
         self._known: dict[tuple[Formula, Objects, bool], Chance] = {}
@@ -155,10 +142,10 @@ class Grounder:
     def _composite(self, formula: Formula, binding: Binding, linear: bool) -> Chance:
         apply = self.builder.apply
         if isinstance(formula, Combination):
-            return self._combined(formula, self._inputs(formula, binding, linear), linear)
+            return self._combiner.combined(formula, self._inputs(formula, binding, linear), linear)
         if isinstance(formula, Sum):
             terms = [(weight, self.chance(term, binding, linear)) for weight, term in formula.terms]
-            return self._mixture(formula.constant, terms, linear)
+            return self._combiner.mixture(formula.constant, terms, linear)
         assert isinstance(formula, Convex)
         condition = self.chance(formula.condition, binding, linear)
         if not condition.nodes and condition.is_certain:  # the other branch is never taken
@@ -169,63 +156,6 @@ class Grounder:
         return apply(
             lambda c, then, other: other + c * (then - other), [condition, *branches], linear
         )
-
-    def _mixture(
-        self, constant: Fraction, terms: Sequence[tuple[Fraction, Chance]], linear: bool
-    ) -> Chance:
-        """By a running weighted mean of the terms or their complements: always a chance."""
-        mean, total = Chance.of(Fraction()), Fraction()
-        for weight, term in terms:
-            if weight:
-                total += abs(weight)
-                mean = self.builder.apply(
-                    functools.partial(_mixed, weight / total), [mean, term], linear
-                )
-        least = constant + sum(weight for weight, _ in terms if weight < 0)
-        return self.builder.apply(lambda value: least + total * value, [mean], linear)
-
-    def _combined(self, formula: Combination, inputs: Sequence[Input], linear: bool) -> Chance:
-        function, builder = formula.function, self.builder
-        inputs = sorted(inputs, key=lambda each: bool(each[0].nodes))  # constants cost no node
-        if function == NOISY_OR:
-            chances = (self._any_of(chance, copies, linear) for chance, copies in inputs)
-            return builder.fold(lambda a, b: a + b - a * b, Fraction(0), chances, linear)
-        if function in (MAX, MIN):
-            pick, start = (max, Fraction(0)) if function == MAX else (min, Fraction(1))
-            return builder.fold(pick, start, (chance for chance, _ in inputs), linear=False)
-        count = sum(copies for _, copies in inputs)
-        if function == MEAN:
-            if not count:
-                raise ModelError(f"{_place(formula)}the mean of nothing is undefined")
-            return self._mixture(Fraction(), [(Fraction(n, count), c) for c, n in inputs], linear)
-        builder.spend(count * count / 64)
-        each = (chance for chance, copies in inputs for _ in range(copies))
-        multisets = builder.fold(_inserted, (), each, linear=False)
-        return builder.apply(functools.partial(_user_value, formula), [multisets], linear=False)
-
-    def _any_of(self, chance: Chance, copies: int, linear: bool) -> Chance:
-        """The noisy-or of one value, many times over."""
-        if copies == 1 or chance.is_certain:
-            return chance
-        if not linear or copies < _FEWEST_PLAIN:
-            self.builder.spend(copies)
-            return self.builder.apply(lambda p: 1 - (1 - p) ** copies, [chance], linear=False)
-        if len(chance.nodes) > 1:  # selecting by it is not linear, so it must not become a coin
-            chance = self.builder.value(chance)
-        result = Chance.of(Fraction(0))
-        for value in dict.fromkeys(chance.table.flat):
-            select = functools.partial(_select, value)
-            result = self.builder.apply(select, [chance, self._fired(value, copies), result], True)
-        return result
-
-    def _fired(self, probability: Fraction, copies: int) -> Chance:
-        """A coin for whether any of so many independent events happens."""
-        single = {Fraction(0): 1 - probability, Fraction(1): probability}
-        coin = self.roots.add(
-            extreme_of({v: p for v, p in single.items() if p}, copies, largest=True)
-        )
-        self.builder.coins.update(coin.nodes)
-        return coin
 
     def _inputs(self, formula: Combination, outer: Binding, linear: bool) -> list[Input]:
         domain, inputs = self._domain, list[Input]()
@@ -263,7 +193,7 @@ class Grounder:
         plain = self._domain.size - len(self._special) - len(own)
         objects: Iterable[str] = self._domain
         rest = None
-        if plain >= _FEWEST_PLAIN and self._probes:
+        if plain >= FEWEST_PLAIN and self._probes:
             stand_in = next(o for o in self._domain if o not in self._special and o not in own)
             rest = self._for_all_plain(
                 formula, binding | {variable: stand_in}, stand_in, own, plain, copies, linear
@@ -307,7 +237,7 @@ class Grounder:
             elif formula.function not in (NOISY_OR, MAX, MIN):
                 return None
             else:
-                value = probe._combined(formula, inputs, linear=False)
+                value = probe._combiner.combined(formula, inputs, linear=False)
                 probe.finish()
         except LimitExceeded:
             return None
@@ -328,34 +258,12 @@ class Grounder:
         self.roots.is_rounded |= probe.roots.is_rounded
         single = distribution(probe.builder, value)
         if formula.function == NOISY_OR and linear:
-            return [(self._fired(sum((v * p for v, p in single.items()), Fraction()), plain), 1)]
+            return [
+                (
+                    self._combiner.fired(
+                        sum((v * p for v, p in single.items()), Fraction()), plain
+                    ),
+                    1,
+                )
+            ]
         return [(self.roots.add(extreme_of(single, plain, largest=formula.function != MIN)), 1)]
-
-
-def _mixed(share: Fraction, mean: Fraction, term: Fraction) -> Fraction:
-    return mean + abs(share) * ((term if share > 0 else 1 - term) - mean)
-
-
-def _select(wanted: Fraction, value: Fraction, then: Fraction, otherwise: Fraction) -> Fraction:
-    return then if value == wanted else otherwise
-
-
-def _inserted(multiset: tuple[Fraction, ...], value: Fraction) -> tuple[Fraction, ...]:
-    place = bisect.bisect(multiset, value)
-    return *multiset[:place], value, *multiset[place:]
-
-
-def _user_value(formula: Combination, multiset: tuple[Fraction, ...]) -> Fraction:
-    assert callable(formula.function)
-    result = formula.function(list(multiset))
-    try:
-        if 0 <= (value := as_fraction(as_entry(result))) <= 1:
-            return value
-    except (ArithmeticError, ValueError):
-        pass
-    name = getattr(formula.function, "__name__", "the function")
-    raise ModelError(f"{_place(formula)}{name} gave {result!r}, which is no probability")
-
-
-def _place(formula: Formula) -> str:
-    return "" if formula.line is None else f"line {formula.line}: "

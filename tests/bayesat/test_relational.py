@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import bayesat
 from bayesat import Engine, Is
 from bayesat.models import chances
-from bayesat.models.relational import formulas, grounding
+from bayesat.models.relational import combining, formulas, grounding
 from bayesat.relational import RelationalNetwork, combine, equal, relations, variables, when
 
 X, Y, Z = variables("X Y Z")
@@ -143,7 +143,8 @@ def test_random_formulas_agree_with_the_naive_grounder(data, most_cells, fewest_
     expected = sum(weight for world, weight in worlds.items() if {("t", ()), also} <= world)
     with pytest.MonkeyPatch.context() as patch:  # so that small models need every device
         patch.setattr(chances, "_MOST_CELLS", most_cells)
-        patch.setattr(grounding, "_FEWEST_PLAIN", fewest_plain)
+        for module in grounding, combining:
+            patch.setattr(module, "FEWEST_PLAIN", fewest_plain)
         event = {"t()": True, grounding.atom_name(also): True}
         assert Engine(net).probability(event, exact=True) == expected
 
