@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesat.encoders.problem import TOLERANCE
-from bayesat.models.arrays import Ints, Numbers, starts
+from bayesat.models.arrays import Ints, Numbers, owners, starts
 from bayesat.models.graph import FactorGraph
 
 
@@ -61,7 +61,7 @@ def cost_of(graph: FactorGraph, costs: Numbers, states: Ints) -> int:
 
 def factor_of(graph: FactorGraph) -> Ints:
     """The table of each entry."""
-    return np.repeat(np.arange(graph.factor_count), np.diff(graph.table_start))
+    return owners(np.diff(graph.table_start))
 
 
 def cells_of(graph: FactorGraph, entries: Ints) -> Iterator[tuple[Ints, Ints]]:

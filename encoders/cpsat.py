@@ -1,4 +1,4 @@
-"""The cheapest assignment as a 0-1 linear programme, in CP-SAT's text format.
+"""The cheapest assignment as a 0-1 linear program, in CP-SAT's text format.
 
 A table has a Boolean for each possible entry, and those that agree with a state sum to that state's
 indicator. The linear relaxation is then the local polytope (Wainwright and Jordan, 2008). Three
@@ -26,15 +26,15 @@ _SPARSE = 4
 """A table gets clauses if it has this many entries for each that costs something or is zero."""
 
 
-class Programme(NamedTuple):
+class Program(NamedTuple):
     indicators: Indicators
     text: str
-    """The variables and constraints."""
+    """The variables and constraints, one to a line."""
     objectives: list[Numbers]
     """For each array of costs, a coefficient for each variable. The first is the constant."""
 
 
-def encode(graph: FactorGraph, objectives: Sequence[Numbers]) -> Programme:
+def encode(graph: FactorGraph, objectives: Sequence[Numbers]) -> Program:
     """For a graph in logarithms, and one or more arrays of costs on it."""
     builder = _Builder(graph, np.stack(objectives))
     possible = graph.weights > -np.inf
@@ -63,7 +63,7 @@ def constraints(kind: str, rows: Ints) -> str:
 
 
 def _constraint(kind: str, references: list[int]) -> str:
-    return f"constraints{{{kind}{{literals:{references}}}}}"
+    return f"constraints{{{kind}{{literals:{references}}}}}\n"
 
 
 def _references(literals: Ints) -> Ints:
@@ -119,15 +119,15 @@ class _Builder:
                     rows[table, cell].append(boolean)
         self.parts += [_constraint("exactly_one", row) for row in rows.values()]
 
-    def finish(self) -> Programme:
+    def finish(self) -> Program:
         coefficients = np.zeros((self.count, len(self.costs)), object)
         for literals, costs in self.terms:
             prices, negated = costs.T.astype(object), literals < 0
             np.add.at(coefficients, np.abs(literals), np.where(negated[:, None], -prices, prices))
             coefficients[0] += prices[negated].sum(axis=0)
-        booleans = itertools.repeat("variables{domain:[0,1]}", self.count - 1)
-        text = "".join(["variables{domain:[1,1]}", *booleans, *self.parts])
-        return Programme(self.indicators, text, list(coefficients.T))
+        booleans = itertools.repeat("variables{domain:[0,1]}\n", self.count - 1)
+        text = "".join(["variables{domain:[1,1]}\n", *booleans, *self.parts])
+        return Program(self.indicators, text, list(coefficients.T))
 
     def _literals(self, entries: Flags) -> Iterator[tuple[Ints, Ints]]:
         for at, cells in cells_of(self.graph, np.flatnonzero(entries)):

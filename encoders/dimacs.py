@@ -13,8 +13,9 @@ import numpy as np
 from bayesat.encoders.cnf import WeightedCnf, necessary, split
 from bayesat.encoders.costs import Rounded
 from bayesat.encoders.encodings import Encoding, StateCode, terminated
+from bayesat.encoders.indicators import values_in
 from bayesat.encoders.maxsat import Ladders
-from bayesat.models.arrays import Flags, Floats, Ints
+from bayesat.models.arrays import Floats, Ints
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
 
@@ -44,8 +45,8 @@ class Formula:
 
     def broken_clause(self, model: Sequence[int] | Ints) -> list[int] | None:
         """The first hard clause that a model fails, if any."""
-        literals = self.literals
-        holds = (self._values(model)[np.abs(literals)] == (literals > 0)) & (literals != 0)
+        literals, values = self.literals, values_in(model, self.boolean_count)
+        holds = (values[np.abs(literals)] == (literals > 0)) & (literals != 0)
         bounds = np.append(0, np.flatnonzero(literals == 0) + 1)
         broken = np.flatnonzero(~np.logical_or.reduceat(holds, bounds[:-1]))
         if not len(broken):
@@ -54,13 +55,7 @@ class Formula:
 
     def decode(self, model: Sequence[int] | Ints) -> Ints:
         """The state of each variable, in a model that breaks no hard clause."""
-        return self.code.decode(self._values(model))
-
-    def _values(self, model: Sequence[int] | Ints) -> Flags:
-        true = np.asarray(model, np.int64)
-        values = np.zeros(self.boolean_count + 1, bool)
-        values[true[(true > 0) & (true <= self.boolean_count)]] = True
-        return values
+        return self.code.decode(values_in(model, self.boolean_count))
 
     def _chunks(self) -> Iterator[Ints]:
         cuts = np.flatnonzero(self.literals == 0)[_CHUNK - 1 :: _CHUNK] + 1

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesat.encoders.costs import cells_of
-from bayesat.encoders.indicators import Indicators
-from bayesat.models.arrays import Flags, Ints, starts
+from bayesat.encoders.indicators import Indicators, first_holding
+from bayesat.models.arrays import Flags, Ints, owners, starts
 from bayesat.models.checks import require_choice
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
@@ -60,7 +60,7 @@ class StateCode:
             literals = np.arange(1, first_cell[-1] + 1)[:, None]
         else:
             bits = np.frexp(cardinality - 1)[1].astype(np.int64)
-            owner = np.repeat(np.arange(len(cardinality)), cardinality)[:, None]
+            owner = owners(cardinality)[:, None]
             states = np.arange(first_cell[-1])[:, None] - first_cell[owner]
             places = np.arange(bits.max(initial=1))
             shifts = bits[owner] - 1 - places  # the highest bit comes first
@@ -74,9 +74,8 @@ class StateCode:
 
     def decode(self, values: Flags) -> Ints:
         """The states in a model of `clauses`, given as the value of each Boolean from index 1."""
-        holding = np.flatnonzero((values[np.abs(self.literals)] == (self.literals > 0)).all(axis=1))
-        first = self.first_cell[:-1]
-        return holding[np.searchsorted(holding, first)] - first
+        holds = values[np.abs(self.literals)] == (self.literals > 0)
+        return first_holding(holds.all(axis=1), self.first_cell)
 
     def forbidding(self, graph: FactorGraph, entries: Ints) -> Iterator[tuple[Ints, Ints, Ints]]:
         """In batches: entries, and for each the padded clause that rules it out.

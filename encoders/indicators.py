@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesat.models.arrays import Ints, starts
+from bayesat.models.arrays import Flags, Ints, starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,15 +64,25 @@ class Indicators:
 
     def decode(self, model: Sequence[int] | Ints) -> Ints:
         """Each variable's first state that holds. A Boolean missing from `model` is false."""
-        true = np.asarray(model, np.int64)
-        values = np.zeros(self.boolean_count + 1, bool)
-        values[true[(true > 0) & (true <= self.boolean_count)]] = True
-        holding = np.flatnonzero(values[np.abs(self.literals)] == (self.literals > 0))
-        first = self.first_cell[:-1]
-        return holding[np.searchsorted(holding, first)] - first
+        values = values_in(model, self.boolean_count)
+        return first_holding(values[np.abs(self.literals)] == (self.literals > 0), self.first_cell)
 
     def _unpaired(self) -> Iterator[list[int]]:
         """The literals of each variable that has a Boolean for every state."""
         literals = self.literals.tolist()
         runs = itertools.pairwise(self.first_cell.tolist())
         return (literals[first:end] for first, end in runs if end - first != 2)
+
+
+def values_in(model: Sequence[int] | Ints, boolean_count: int) -> Flags:
+    """The value of each Boolean, from index 1. One that `model` does not make true is false."""
+    true = np.asarray(model, np.int64)
+    values = np.zeros(boolean_count + 1, bool)
+    values[true[(true > 0) & (true <= boolean_count)]] = True
+    return values
+
+
+def first_holding(holds: Flags, first_cell: Ints) -> Ints:
+    """For each variable, the first state whose cell holds."""
+    holding, first = np.flatnonzero(holds), first_cell[:-1]
+    return holding[np.searchsorted(holding, first)] - first

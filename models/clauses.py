@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bayesat.models.arrays import starts
+from bayesat.models.arrays import owners, starts
 from bayesat.models.graph import FactorGraph
 
 MAX_TABULATED = 6  # literals
@@ -39,7 +39,7 @@ def clause_graph(variable_count: int, clauses: Iterable[Iterable[int]]) -> Facto
     arity = np.fromiter(map(len, short + links), np.int64)
     flat = np.fromiter(itertools.chain.from_iterable(short + links), np.int64)
     scope_start, table_start = starts(arity), starts(2**arity)
-    owner = np.repeat(np.arange(len(arity)), arity)
+    owner = owners(arity)
     stride = 2 ** (scope_start[owner + 1] - 1 - np.arange(len(flat)))
     all_false = table_start[:-1].copy()  # each table's entry at which its literals all fail
     np.add.at(all_false, owner, stride * (flat < 0))

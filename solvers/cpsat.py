@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.costs import Rounded
-from bayesat.encoders.cpsat import Programme, constraints, encode
+from bayesat.encoders.cpsat import Program, constraints, encode
 from bayesat.models.arrays import Ints, Numbers
 from bayesat.models.graph import FactorGraph
 from bayesat.solvers.cpsat_runner import Runner, Watch
@@ -25,47 +25,47 @@ def maximise(
     if incumbent.is_settled:
         return
 
-    programme = _programme(graph, [rounded.costs], budget)
+    program = _program(graph, [rounded.costs], budget)
 
     def found(solution: list[int]) -> bool:
-        incumbent.offer(_decode(programme, solution))
+        incumbent.offer(_decode(program, solution))
         return incumbent.is_settled
 
     def proved(cost: float) -> bool:
         incumbent.tighten(rounded.bound(cost), "cpsat")
         return incumbent.is_settled
 
-    runner = Runner(programme.text, budget, max_work)
+    runner = Runner(program.text, budget, max_work)
     if incumbent.states is not None:
-        indicators = programme.indicators
+        indicators = program.indicators
         holding = indicators.literals[indicators.first_cell[:-1] + incumbent.states]
         runner.hint(np.isin(np.arange(1, indicators.boolean_count + 1), holding).tolist(), first=1)
     cutoff = rounded.cutoff(incumbent.log_weight)
-    _minimise(runner, programme.objectives[0], cutoff, Watch(found, proved))
+    _minimise(runner, program.objectives[0], cutoff, Watch(found, proved))
 
 
 def cheapest(
     graph: FactorGraph, objectives: Sequence[Numbers], nogoods: Sequence[Ints], budget: Budget
 ) -> Ints | None:
     """The least by each objective in turn, of the assignments that lack a cell of every nogood."""
-    programme = _programme(graph, objectives, budget)
-    runner = Runner(programme.text, budget)
-    literals = programme.indicators.literals
+    program = _program(graph, objectives, budget)
+    runner = Runner(program.text, budget)
+    literals = program.indicators.literals
     runner.add("".join(constraints("bool_or", -literals[None, cells]) for cells in nogoods))
-    if all(_minimise(runner, each, math.inf, Watch()) for each in programme.objectives):
-        return _decode(programme, runner.solution)
+    if all(_minimise(runner, each, math.inf, Watch()) for each in program.objectives):
+        return _decode(program, runner.solution)
     return None
 
 
-def _programme(graph: FactorGraph, objectives: Sequence[Numbers], budget: Budget) -> Programme:
+def _program(graph: FactorGraph, objectives: Sequence[Numbers], budget: Budget) -> Program:
     budget.check_time()
     needing_room = np.count_nonzero(graph.weights == -np.inf) + np.count_nonzero(objectives[0])
     budget.check_memory(_BYTES_PER_ENTRY * int(needing_room), "the CP-SAT model")
     return encode(graph, objectives)
 
 
-def _decode(programme: Programme, solution: Sequence[int]) -> Ints:
-    return programme.indicators.decode(np.flatnonzero(solution))
+def _decode(program: Program, solution: Sequence[int]) -> Ints:
+    return program.indicators.decode(np.flatnonzero(solution))
 
 
 def _minimise(runner: Runner, objective: Numbers, cutoff: float, watch: Watch) -> bool:

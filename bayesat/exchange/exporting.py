@@ -61,7 +61,8 @@ def export(
             raise QueryError("learning takes no evidence and no constraints on states")
         return export_structure(source, file, format, presolve, options)
 
-    from bayesat.exchange.inference import Query, export_query
+    from bayesat.exchange.inference import export_query
+    from bayesat.exchange.query import Query
 
     if options:
         raise QueryError(f"the task {task} has no option {next(iter(options))!r}")

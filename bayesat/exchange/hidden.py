@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesat.arguments import budget_of
 from bayesat.encoders.problem import Problem
-from bayesat.models.arrays import Flags, log_of_each
+from bayesat.models.arrays import Flags
 from bayesat.models.entries import SMALLEST, as_fraction
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
@@ -15,9 +15,10 @@ MAX_ENTRIES = 1_000_000  # of the tables that the sums leave
 
 def summed_out(graph: FactorGraph, named: int, summed: Flags) -> FactorGraph:
     """The same weights of the first `named` variables, in tables that hold none of `summed`."""
-    logs = graph._replace(weights=log_of_each(graph.weights))
-    problem = Problem(logs, np.arange(named), summed, lambda at: as_fraction(graph.weights[at]))
-    budget = budget_of(None, None, None)
+    problem = Problem(
+        graph.in_logs(), np.arange(named), summed, lambda at: as_fraction(graph.weights[at])
+    )
+    budget = budget_of()
     plan = quick_plan(problem, budget)
     rest = sum_out(problem, plan, lambda: budget) if plan.left <= MAX_ENTRIES else None
     if rest is None:

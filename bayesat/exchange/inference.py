@@ -1,14 +1,10 @@
-"""Counts and explanations in each format.
-
-A query becomes one factor graph whose last tables hold the evidence and the constraints, so that
-every format states the same problem by itself.
-"""
+"""Counts and explanations in each format."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,81 +13,13 @@ from bayesat.encoders import cpsat, linear_text, proto_text
 from bayesat.encoders.costs import Rounded
 from bayesat.encoders.dimacs import Formula, counting_formula, maxsat_formula
 from bayesat.encoders.encodings import Encoding, StateCode
-from bayesat.engine import Variables
-from bayesat.exchange.key import Key, as_json, beside, comment_lines, write
-from bayesat.models.arrays import Ints, log_of_each, starts
-from bayesat.models.evidence import likelihoods
+from bayesat.exchange.key import as_json, beside, comment_lines, write
+from bayesat.exchange.query import Query
 from bayesat.models.formats.text import format_suffix
 from bayesat.models.graph import FactorGraph
-from bayesat.models.model import Model, names_in
-from bayesat.routes.question import Condition, Conditions, Question
 
 _Formula = TypeVar("_Formula", bound=Formula)
 _Files = dict[Path, Iterable[str]]
-
-
-class Query(NamedTuple):
-    task: str
-    graph: FactorGraph
-    explained: list[tuple[str, int, list[str]]]
-    """The name, the number and the remaining states of each variable that an answer names."""
-    observed: Ints
-    """The cells of the graph that evidence fixes."""
-
-    @classmethod
-    def of(
-        cls,
-        model: Model,
-        task: str,
-        evidence: Condition | None,
-        variables: Variables | None,
-        constraints: Conditions | None,
-        presolve: bool,
-    ) -> "Query":
-        question = Question.of(model, evidence, constraints)
-        asked = _asked(question, task, variables)
-        model, findings = question.restricted[:2]
-        graph, weights = model.graph, likelihoods(model, findings)
-        cells = np.arange(len(weights))
-        if presolve:
-            from bayesat.encoders.simplify import simplify
-
-            # Impossible evidence leaves nothing to write, so the solver gets it whole.
-            if simple := simplify(graph, weights > 0, model.barren([*findings, *asked])):
-                graph, cells = simple.graph, simple.cells
-        elif task == "count":  # whoever evaluates a circuit will want to set states by name
-            asked = list(range(len(model.variables)))
-
-        labels = [state for states in model.states for state in states.names]
-        kept, first = [labels[cell] for cell in cells.tolist()], starts(graph.cardinality).tolist()
-        explained = [(model.names.names[v], v, kept[first[v] : first[v + 1]]) for v in asked]
-        seen = [model.first_cell[v] + s for v, s in findings.items() if isinstance(s, int)]
-        graph, named = graph.with_unary(weights[cells]), len(model.variables)
-        summed = ~model.defined & (graph.cardinality > 1)
-        summed[:named] = False
-        if task == "mpe" and summed.any():
-            from bayesat.exchange.hidden import summed_out
-
-            graph, cells = summed_out(graph, named, summed), cells[: first[named]]
-        return cls(task, graph, explained, np.flatnonzero(np.isin(cells, seen)))
-
-    @property
-    def logs(self) -> FactorGraph:
-        return self.graph._replace(weights=log_of_each(self.graph.weights))
-
-    @property
-    def variables(self) -> list[int]:
-        return [variable for _, variable, _ in self.explained]
-
-    def key(self, format: str, largest: list[int], code: StateCode | None = None) -> Key:
-        key: Key = {"task": self.task, "format": format}
-        if code is not None:
-            rows = [[literal for literal in row if literal] for row in code.literals.tolist()]
-            key["literals"] = [rows[start:end] for start, end in pairwise(code.first_cell.tolist())]
-        key["explained"] = self.explained
-        if self.task != "count":
-            key |= {"largest": largest, "tables": self.graph._asdict()}
-        return key
 
 
 def export_query(query: Query, path: Path, format: str, encoding: Encoding) -> list[Path]:
@@ -103,17 +31,6 @@ def export_query(query: Query, path: Path, format: str, encoding: Encoding) -> l
         return write({path: _cpsat_lines(query)})
     lines = _cnf_lines if format == "cnf" else _maxsat_lines
     return write({path: lines(query, format, encoding)})
-
-
-def _asked(question: Question, task: str, variables: Variables | None) -> list[int]:
-    model = question.model
-    if variables is not None:
-        asked = list(dict.fromkeys(map(model.names.position, names_in(variables))))
-        return sorted(asked) if isinstance(variables, Set) else asked
-    if task == "count":
-        return []
-    named = len(model.variables)
-    return [v for v in range(named) if not isinstance(question.findings.get(v), int)]
 
 
 def _with_units(formula: _Formula, query: Query) -> _Formula:
@@ -131,7 +48,7 @@ def _cnf_lines(query: Query, format: str, encoding: Encoding) -> Iterable[str]:
 
 
 def _maxsat_lines(query: Query, format: str, encoding: Encoding) -> Iterable[str]:
-    formula = _with_units(maxsat_formula(query.logs, encoding), query)
+    formula = _with_units(maxsat_formula(query.graph.in_logs(), encoding), query)
     largest = [1] * max(formula.boolean_count, 1)  # OPB and LP cannot be without variables
     key = query.key(format, largest, formula.code)
     uses = np.bincount(np.abs(formula.literals), minlength=len(largest) + 1)
@@ -149,15 +66,14 @@ def _maxsat_lines(query: Query, format: str, encoding: Encoding) -> Iterable[str
 
 
 def _cpsat_lines(query: Query) -> Iterable[str]:
-    logs = query.logs
-    programme = cpsat.encode(logs, [Rounded.of(logs).costs])
-    costs = programme.objectives[0].tolist()
+    logs = query.graph.in_logs()
+    program = cpsat.encode(logs, [Rounded.of(logs).costs])
+    costs = program.objectives[0].tolist()
     code = StateCode.of(logs.cardinality, Encoding())
     # The model's first variable is a constant, so Boolean 1 is its second.
     code = dataclasses.replace(code, literals=code.literals + np.sign(code.literals))
     key = query.key("cpsat", [1] * len(costs), code)
-    text = proto_text.on_separate_lines(programme.text)
-    return chain(comment_lines(key, "#"), [text, "\n", proto_text.objective_line(costs)])
+    return chain(comment_lines(key, "#"), [program.text, proto_text.objective_line(costs)])
 
 
 def _uai_files(query: Query, path: Path) -> _Files:
@@ -190,7 +106,7 @@ def _export_circuit(query: Query, path: Path, format: str) -> list[Path]:
     from bayesat.solvers.circuit.nnf_file import write_nnf
     from bayesat.solvers.circuit.sdd_file import write_sdd
 
-    graph, budget = query.graph, budget_of(None, None, None)
+    graph, budget = query.graph, budget_of()
     cnf = WeightedCnf.of(graph)
     tree = elimination_tree(graph, find_order(graph, budget, repeatable=True))
     circuit = circuit_for(graph, tree, "sdd", budget, merge=True)

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bayesat.encoders.linear_text import lp_lines
-from bayesat.encoders.proto_text import objective_line
+from bayesat.encoders.proto_text import objective_line, program_lines
 from bayesat.encoders.structure_program import encode, losses
-from bayesat.encoders.structure_program_text import cpsat_lines
 from bayesat.exchange.key import comment_lines, write
 from bayesat.learning.task import Task
 from bayesat.models.errors import QueryError
@@ -33,7 +32,7 @@ def export_structure(
     key |= {"max_parents": task.max_parents, "families": families, "largest": program.largest}
     if format == "cpsat":
         objective = objective_line(program.costs.tolist())
-        return write({path: chain(comment_lines(key, "#"), cpsat_lines(program), [objective])})
+        return write({path: chain(comment_lines(key, "#"), program_lines(program), [objective])})
     costs = losses(scores).tolist() + [0] * (len(program.largest) - len(scores.scores))
     lines = lp_lines(program.largest, costs, program.rows)
     return write({path: chain(comment_lines(key, "\\"), lines)})

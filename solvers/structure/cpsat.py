@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from bayesat.encoders.budget import Budget
+from bayesat.encoders.proto_text import program_lines
 from bayesat.encoders.structure_program import Cut, admissible, encode, needs_elimination
-from bayesat.encoders.structure_program_text import cpsat_lines
 from bayesat.models.arrays import Flags, Floats, Ints
 from bayesat.models.learning.graph_class import GraphClass
 from bayesat.models.learning.local_scores import LocalScores
@@ -124,7 +124,7 @@ class _Search:
 
         parameters = _WITHOUT_CLAUSES if needs_elimination(self.left, self.shape) else ""
         runner = Runner("", self.budget, parameters=parameters)
-        for lines in cpsat_lines(program):
+        for lines in program_lines(program):
             self.budget.check_time()
             runner.add(lines)
         cutoff = (self.ceiling - best.score) * program.scale
