@@ -22,7 +22,7 @@ from bayesat.solvers.circuit.evaluator import Count, Evaluator, least_bytes
 from bayesat.solvers.circuit.exact import count_exactly
 from bayesat.solvers.circuit.layers import Circuit
 from bayesat.solvers.circuit.merge import merged
-from bayesat.solvers.search import is_mostly_logic
+from bayesat.solvers.search.structure import is_mostly_logic
 
 Answer = TypeVar("Answer")
 
@@ -62,7 +62,7 @@ def count_once(
         return evaluator.count(likelihoods, budget, marginals), PYSDD_PRICE.of(tree.entries)
 
     def search(order: Ints | None, seconds: float) -> Count | None:
-        from bayesat.solvers.search import count_by_search
+        from bayesat.solvers.search.counter import count_by_search
 
         return _trying(count_by_search, graph, likelihoods, order, budget, marginals, seconds)
 
@@ -90,7 +90,7 @@ def count_once_exactly(
     graph = exact.graph
     guide, seconds = _search_guide(graph, solver, budget, _EXACT_PASSES)
     if seconds:
-        from bayesat.solvers.search import count_exactly_by_search
+        from bayesat.solvers.search.counter import count_exactly_by_search
 
         arguments = exact, likelihoods, guide, budget, marginals, seconds
         if found := _trying(count_exactly_by_search, *arguments):

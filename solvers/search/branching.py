@@ -7,7 +7,7 @@ Within a bag, it is free to follow the live cubes and the conflicts.
 
 import numpy as np
 
-from bayesat.models.arrays import Floats, Ints
+from bayesat.models.arrays import Floats, Ints, owners
 from bayesat.models.graph import FactorGraph
 
 _PER_LEVEL = 2.0**32  # outweighs any other part of a variable's score
@@ -19,7 +19,7 @@ def priorities(graph: FactorGraph, order: Ints | None) -> Floats:
     if order is not None:
         # Variables are numbered by the order. A table lies in the bag of its first variable.
         members = np.argsort(order)[graph.scope_variables]
-        tables = np.repeat(np.arange(graph.factor_count), np.diff(graph.scope_start))
+        tables = owners(np.diff(graph.scope_start))
         first = np.full(graph.factor_count, len(order))
         np.minimum.at(first, tables, members)
         homes = first[tables]

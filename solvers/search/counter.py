@@ -36,7 +36,7 @@ def count_by_search(
 
     An elimination `order` guides the branching. Any order, or none, gives the same count.
     """
-    cubes = cubes_of(graph.with_unary((likelihoods != 0).astype(float)), budget)
+    cubes = cubes_of(graph, likelihoods != 0, budget)
     trace = _search(cubes, priorities(graph, order), budget, max_work)
     if trace is None:
         return None
@@ -56,7 +56,7 @@ def count_exactly_by_search(
     max_work: float = math.inf,
 ) -> tuple[Fraction, Numbers | None] | None:
     """As `count_by_search`, with the likelihoods, the total and the posteriors in fractions."""
-    cubes = cubes_of(exact.graph.with_unary((likelihoods != 0).astype(float)), budget)
+    cubes = cubes_of(exact.graph, likelihoods != 0, budget)
     trace = _search(cubes, priorities(exact.graph, order), budget, max_work)
     if trace is None:
         return None

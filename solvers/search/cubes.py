@@ -25,7 +25,9 @@ class Cubes(NamedTuple):
     weights: Floats
 
 
-def cubes_of(graph: FactorGraph, budget: Budget) -> Cubes:
+def cubes_of(graph: FactorGraph, possible: Flags, budget: Budget) -> Cubes:
+    """Of the graph's tables, and of the cells that are not `possible`."""
+    graph = graph.with_unary(possible.astype(float))
     sizes = np.diff(graph.table_start)
     owners = np.searchsorted(graph.table_start, np.flatnonzero(graph.weights != 1), "right") - 1
     count, length = len(owners), int(np.diff(graph.scope_start)[owners].sum()) + len(owners)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesat.models.arrays import Flags, Floats, Ints, starts
+from bayesat.models.arrays import Flags, Floats, Ints, owners, starts
 from bayesat.models.jit import inner_loop
 from bayesat.solvers.search.cubes import Cubes
 
@@ -45,11 +45,11 @@ class Formula(NamedTuple):
         cell_count = cubes.first_cell[-1]
         indices: list[Any] = [
             cubes.first_cell,
-            np.repeat(np.arange(len(cardinality)), cardinality),
+            owners(cardinality),
             cubes.start,
             cubes.cells,
             starts(np.bincount(cubes.cells, minlength=cell_count)),
-            np.repeat(np.arange(len(lengths)), lengths)[np.argsort(cubes.cells, kind="stable")],
+            owners(lengths)[np.argsort(cubes.cells, kind="stable")],
         ]
         return cls._make(
             [

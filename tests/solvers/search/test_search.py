@@ -18,13 +18,9 @@ from bayesat.encoders.simplify import simplify
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
 from bayesat.solvers import enumerator
-from bayesat.solvers.search import (
-    count_by_search,
-    count_exactly_by_search,
-    counter,
-    is_mostly_logic,
-    trace,
-)
+from bayesat.solvers.search import counter, trace
+from bayesat.solvers.search.counter import count_by_search, count_exactly_by_search
+from bayesat.solvers.search.structure import is_mostly_logic
 from tests.medium import complete_field, log_total_and_marginals, random_field
 from tests.strategies import fields
 
@@ -169,7 +165,7 @@ def test_constraints_are_logic_and_weights_are_not():
 
 def test_asking_whether_to_search_loads_no_kernel():
     script = (
-        "import sys; from bayesat.solvers.search import is_mostly_logic;"
+        "import sys; from bayesat.solvers.search.structure import is_mostly_logic;"
         "sys.exit('bayesat.solvers.search.dpll' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
