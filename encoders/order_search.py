@@ -49,7 +49,7 @@ def improve(
         _induced(primal, vertices), cardinality[vertices], late[vertices], budget, repeatable
     )
     best = core.scored(np.searchsorted(vertices, rest))
-    lanes = 2 if repeatable else budget.threads
+    lanes = 2 if repeatable else max(2, budget.threads)
     clock = Budget() if repeatable else budget.within(budget.seconds_left / 2)
     shortest = max(_SHORTEST_ATTEMPT, 2 * greedy.work * _SECONDS_PER_WORK)
     spent, last_gain, attempts = 0.0, 2 * shortest, 0
@@ -60,7 +60,7 @@ def improve(
         while True:
             budget.check_time()
             worth = _worth(best.entries, price, stalled=spent > 4 * last_gain)
-            left = min((worth - spent) / lanes, clock.seconds_left / 2)
+            left = min((worth - spent) / lanes, clock.seconds_left / 2 * threads / lanes)
             if left < shortest / 2:
                 break
             seconds = min(max(shortest, min(spent / 4, _LONGEST_ATTEMPT)), left)

@@ -19,11 +19,13 @@ def find_order(
     passes: float = 1,
     repeatable: bool = False,
     late: Flags | None = None,
+    known: Ints | None = None,
 ) -> Ints:
     """An order for a count that costs about `passes` upward passes, with the `late` variables last.
 
     The search takes at most half of the time left. A `repeatable` one depends on the graph and
-    `passes` alone, and so runs until it is done or the time limit is exceeded.
+    `passes` alone, and so runs until it is done or the time limit is exceeded. It starts
+    from the `known` order, if that is better than the greedy one.
     """
     primal, cardinality = adjacency(graph), graph.cardinality
     late = np.zeros(len(cardinality), bool) if late is None else late
@@ -39,6 +41,10 @@ def find_order(
         return greedy.order
     from bayesat.encoders.order_search import improve
 
+    if known is not None and (size := entries_of(graph, known)) < greedy.entries:
+        first = greedy.order[: greedy.simplicial]  # no order suffers from taking these first
+        order = np.concatenate([first, known[~np.isin(known, first)]])
+        greedy = greedy._replace(order=order, entries=size)
     return improve(primal, cardinality, late, greedy, price, budget, repeatable)
 
 

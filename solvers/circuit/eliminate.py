@@ -122,7 +122,8 @@ class Maxima(_Elimination):
 
     def _load(self, segment: int) -> None:
         if segment != self._loaded:
-            again = self._schedule._replace(segments=[self._schedule.segments[segment]])
+            again = self._schedule._replace(segments=self._schedule.before(segment))
+            self._loaded = -1  # in case a limit cuts this short
             run_passes(MaxSum(), self.circuit, again, self.space, self._budget, False)
             self._loaded = segment
 

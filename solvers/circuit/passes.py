@@ -56,6 +56,16 @@ class Schedule(NamedTuple):
             storage = storage._replace(flow_cells=storage.flow_cells + (threads - 1) * spare)
         return cls(storage, segments, threads, spare)
 
+    def before(self, segment: int) -> list[list[Stage]]:
+        """What must be computed again on the way down, to have a segment's values at hand."""
+        return self.segments[self.storage.resume[segment] : segment + 1]
+
+    @property
+    def recomputed(self) -> int:
+        """The elements that a downward pass computes again."""
+        again = map(self.before, range(len(self.segments) - 1))
+        return sum(stage.elements for each in again for segment in each for stage in segment)
+
 
 def run_passes(
     semiring: Semiring,
@@ -82,9 +92,10 @@ def run_passes(
 
     upward = [(stage, True) for segment in segments for stage in segment]
     downward: list[tuple[Stage, bool]] = []
-    for segment in reversed(segments) if descend else ():
-        downward += [(stage, True) for stage in segment if segment is not segments[-1]]
-        downward += [(stage, False) for stage in reversed(segment)]
+    for segment in reversed(range(len(segments) if descend else 0)):
+        if segment < len(segments) - 1:
+            downward += [(stage, True) for again in schedule.before(segment) for stage in again]
+        downward += [(stage, False) for stage in reversed(segments[segment])]
     work = sum(stage.elements * (2 - up) for stage, up in upward + downward)
     with Progress("Counting", work) as progress, _Crew(semiring, circuit, schedule, space) as crew:
 

@@ -64,7 +64,10 @@ def plan_slices(
     whole = slicing = _sliced(graph, order, (), marginals, budget)
     while slicing.is_in_reach(budget) and _PLANS_HELD * least_bytes(graph) < budget.memory_limit:
         fits = slicing.bytes <= budget.memory_limit
-        if fits and (budget.executor is None or slicing.seconds < _TASK_SECONDS * slicing.slices):
+        wants_tasks = (
+            budget.executor is not None and slicing.seconds >= _TASK_SECONDS * slicing.slices
+        )
+        if fits and not wants_tasks and not (slicing.schedule and slicing.schedule.recomputed):
             break
         budget.check_time()
         variable = _best_to_slice(graph.cardinality, slicing.tree)
@@ -72,13 +75,14 @@ def plan_slices(
             break
         variables = (*slicing.variables, variable)
         finer = _sliced(graph, slicing.order, variables, marginals, budget)
-        if finer.seconds > _TOLERATED_OVERHEAD * whole.seconds:
-            if fits:
-                break
-            if finer.is_in_reach(budget):  # another order may suit what is left better
-                fresh = find_order(_structure(graph, variables), budget, 2 * finer.slices)
-                refitted = _sliced(graph, fresh, variables, marginals, budget)
-                finer = min(finer, refitted, key=lambda option: option.seconds)
+        tolerated = _TOLERATED_OVERHEAD * whole.seconds
+        if fits and finer.seconds > (tolerated if wants_tasks else slicing.seconds):
+            break
+        if not fits and finer.seconds > tolerated and finer.is_in_reach(budget):
+            rest = _structure(graph, variables)  # another order may suit it better
+            fresh = find_order(rest, budget, 2 * finer.slices, known=finer.order)
+            refitted = _sliced(graph, fresh, variables, marginals, budget)
+            finer = min(finer, refitted, key=lambda option: option.seconds)
         slicing = finer
     return whole, slicing
 
@@ -174,12 +178,12 @@ def _sliced(
     tree = elimination_tree(graph, order)
     entries = float(tree.entries.sum())
     circuit, schedule, needed = None, None, 8 * float(tree.sizes.max())
-    passes = PASSES_FOR_MARGINALS if marginals else 1
+    work = entries * (PASSES_FOR_MARGINALS if marginals else 1)
     if entries < _MOST_ENTRIES:
         circuit = dense_circuit(graph, tree)
         schedule = schedule_for(circuit, marginals, budget)
-        needed, passes = bytes_of(circuit, schedule), passes + (len(schedule.segments) > 1)
-    seconds = count * (setting_up + passes * entries * SECONDS_PER_ENTRY)
+        needed, work = bytes_of(circuit, schedule), work + schedule.recomputed
+    seconds = count * (setting_up + work * SECONDS_PER_ENTRY)
     return Slicing(variables, count, order, tree, circuit, schedule, needed, seconds)
 
 

@@ -7,7 +7,8 @@ backwards in time, the flows of a downward pass.
 
 A downward pass also needs every value. If they do not fit, the layers are cut into segments; only
 the values that cross a cut are kept, and each segment is computed again just before it is descended
-(Griewank and Walther 2000).
+(Griewank and Walther 2000). If those are still too many, each segment is cut in the same way.
+Every such *tier* of cuts costs one more upward pass.
 """
 
 from typing import NamedTuple, TypeVar
@@ -23,12 +24,16 @@ Size = TypeVar("Size", int, Ints)
 FEW_CELLS = 1 << 16
 """Up to here, plain storage stays in cache."""
 
+_MOST_TIERS = 3
+
 
 class Storage(NamedTuple):
     sequence: Ints
     """The layers in the order of the upward pass."""
     cuts: list[int]
     """The places in `sequence` at which the segments begin, and its end."""
+    resume: list[int]
+    """For each segment, the first to compute again when the downward pass comes to it."""
     value_at: Ints
     """Where each slot begins: a table among the tables, the others among the values.
 
@@ -49,7 +54,8 @@ def plain_storage(circuit: Circuit) -> Storage:
     factors, count = circuit.factor_count, circuit.layer_count
     first_cell = starts(circuit.size[factors:])
     at = np.concatenate((starts(circuit.size[:factors])[:-1], first_cell[:-1]))
-    return Storage(np.arange(count), [0, count], at, at, int(first_cell[-1]), int(first_cell[-1]))
+    cells = int(first_cell[-1])
+    return Storage(np.arange(count), [0, count], [0], at, at, cells, cells)
 
 
 def plan_storage(circuit: Circuit, descend: bool, room: float) -> Storage:
@@ -64,27 +70,53 @@ def plan_storage(circuit: Circuit, descend: bool, room: float) -> Storage:
     sequence, parent, stacked, peak = _stack(leaves, circuit.port_start, circuit.port_slot, sizes)
     flow_at = np.concatenate((at[:leaves], base + stacked))
     if not descend:
-        return Storage(sequence, [0, count], flow_at, flow_at, base + peak, 0)
+        return Storage(sequence, [0, count], [0], flow_at, flow_at, base + peak, 0)
 
-    def in_segments(wanted: int) -> Storage:
-        before = starts(sizes[sequence])[:-1]
-        share = (before * (wanted / max(1, sizes.sum()))).astype(np.int64)
-        cuts = [0, *(np.flatnonzero(np.diff(share)) + 1).tolist(), count]
-        segment = np.empty(count, np.int64)
-        segment[sequence] = share
-        crossing = (segment != segment[parent])[sequence]
-        kept, passing = starts(sizes[sequence] * crossing), starts(sizes[sequence] * ~crossing)
-        within = passing[:-1] - np.repeat(passing[cuts[:-1]], np.diff(cuts))
-        value_at = at.copy()
-        value_at[leaves + sequence] = base + np.where(crossing, kept[:-1], kept[-1] + within)
-        needed = base + int(kept[-1] + np.diff(passing[cuts]).max())
-        return Storage(sequence, cuts, value_at, flow_at, needed, base + peak)
+    turn = np.empty(count, np.int64)
+    turn[sequence] = np.arange(count)
+    sizes, reader = sizes[sequence], turn[parent[sequence]]
 
-    whole = in_segments(1)
-    if whole.bytes <= room:
-        return whole
-    tried = np.unique(np.geomspace(2, 2 + 2 * count**0.5, 16).astype(int))
-    return min(whole, *map(in_segments, tried.tolist()), key=lambda storage: storage.bytes)
+    def in_segments(parts: int, tiers: int) -> Storage:
+        cuts, resume, places = _checkpoints(sizes, reader, parts, tiers)
+        value_at = np.concatenate((at[:leaves], base + places[turn]))
+        cells = base + int((places + sizes).max())
+        return Storage(sequence, cuts, resume, value_at, flow_at, cells, base + peak)
+
+    best = in_segments(1, 1)
+    for tiers in range(1, _MOST_TIERS + 1):
+        if best.bytes > room:
+            tried = np.geomspace(2, 2 + 2 * count ** (1 / (tiers + 1)), 16).astype(int)
+            options = (in_segments(parts, tiers) for parts in np.unique(tried).tolist())
+            best = min(best, *options, key=lambda storage: storage.bytes)
+    return best
+
+
+def _checkpoints(
+    sizes: Ints, reader: Ints, parts: int, tiers: int
+) -> tuple[list[int], list[int], Ints]:
+    """The cuts, where to resume, and each layer's place. Layers go by their turn.
+
+    Each tier cuts the segments of the one before into `parts` of equal size. Places form a stack:
+    a segment's values lie above those that cross a cut before its end, and over any later ones.
+    """
+    share = (starts(sizes)[:-1] * (parts**tiers / max(1, sizes.sum()))).astype(np.int64)
+    firsts = np.flatnonzero(np.diff(share, prepend=-1))
+    places, waiting = np.zeros_like(sizes), np.ones(len(sizes), bool)
+    outer, resume = np.zeros_like(share), np.full(len(firsts), -1)
+    resume[-1] = 0
+    for tier in reversed(range(tiers)):
+        inner = share // parts**tier
+        crossing = waiting & (inner != inner[reader])
+        stacked = starts(sizes * crossing)
+        above = np.where(crossing, np.arange(len(sizes)), inner.searchsorted(inner, "right"))
+        places += waiting * (stacked[above] - stacked[outer.searchsorted(outer)])
+        group = inner[firsts]
+        ends = (resume < 0) & (np.diff(group, append=-1) != 0)
+        resume[ends] = group.searchsorted(group[ends])
+        outer, waiting = inner, waiting & ~crossing
+    stacked = starts(sizes * waiting)
+    places += waiting * (stacked[:-1] - stacked[outer.searchsorted(outer)])
+    return [*firsts.tolist(), len(sizes)], resume.tolist(), places
 
 
 def _padded(cells: Size) -> Size:

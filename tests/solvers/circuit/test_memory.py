@@ -66,6 +66,30 @@ def test_parts_and_segments_change_nothing(field, threads, room, tiny, monkeypat
     assert found.marginals == pytest.approx(marginals, abs=1e-10)
 
 
+@pytest.mark.parametrize("tiers", [1, 2, 3])
+@pytest.mark.parametrize("parts", [1, 2, 5])
+def test_no_value_is_overwritten_before_its_last_use(parts, tiers):
+    random, count = np.random.default_rng(parts), 300
+    sizes = random.integers(1, 30, count)
+    reader = np.minimum(np.arange(count) + random.geometric(0.2, count), count - 1)
+    cuts, resume, places = storage._checkpoints(sizes, reader, parts, tiers)
+    memory = np.full((places + sizes).max(), -1)
+    cells = [memory[at : at + size] for at, size in zip(places, sizes, strict=True)]
+
+    def visit(turns, compute):
+        for turn in turns:
+            if compute:
+                cells[turn][:] = turn
+            for needed in [turn, *np.flatnonzero(reader == turn)]:
+                assert (cells[needed] == needed).all()
+
+    for _ in range(2):  # the second time from what the first left behind
+        for segment in reversed(range(len(resume))):
+            visit(range(cuts[resume[segment]], cuts[segment + 1]), compute=True)
+            visit(range(cuts[segment], cuts[segment + 1]), compute=False)
+    assert parts == 1 or len(memory) < 0.6 * sizes.sum()
+
+
 def test_recomputing_a_long_strip_needs_a_fraction_of_its_values():
     graph = grid(60, 10).graph
     circuit = dense_circuit(graph, elimination_tree(graph, np.arange(600)))
