@@ -46,3 +46,7 @@ def greedy(problem):
 
 def broken(problem):
     raise ValueError("no luck")
+
+
+def both_in_state_one(problem):
+    return {"0": "1", "1": "1"}

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from bayesat.models.errors import FileError, QueryError
-from bayesat.models.formats import FilePath, load, load_evidence, load_query
+from bayesat.models.formats import MODEL_READERS, FilePath, load, load_evidence, load_query
 from bayesat.models.formats.text import file_errors, format_suffix
 from bayesat.models.model import Model
 
-_MODELS = (".bif", ".uai", ".cnf", ".wcnf", ".xmlbif", ".bifxml", ".net", ".xdsl", ".dne")
+_MODELS = tuple(suffix for suffix in MODEL_READERS if suffix != ".xml")  # that may be anything
 _DATA = (".jkl", ".csv", ".tsv", ".dat", ".arff")
 
 
@@ -26,6 +26,10 @@ class Problem:
     evidence: Mapping[str, Any] = field(default_factory=dict)
     query: tuple[str, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
+
+    def unobserved(self, names: Iterable[str]) -> list[str]:
+        """Those of `names` that the evidence does not give one state."""
+        return [name for name in names if not isinstance(self.evidence.get(name), str)]
 
 
 @dataclass(frozen=True)

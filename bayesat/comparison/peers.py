@@ -88,5 +88,4 @@ def _observed(model: Model, problem: Problem) -> dict[str, Any]:
 
 
 def _named(model: Model, states: dict[str, int], problem: Problem) -> dict[str, str]:
-    free = (name for name in states if name not in problem.evidence)
-    return {name: model.variables[name][states[name]] for name in free}
+    return {name: model.variables[name][states[name]] for name in problem.unobserved(states)}

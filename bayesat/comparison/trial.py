@@ -26,7 +26,7 @@ from bayesat.encoders.dimacs import counting_formula, maxsat_formula
 from bayesat.encoders.posing import pose
 from bayesat.encoders.simplify import simplify
 from bayesat.models.errors import BayesatError, ImpossibleEvidence, LimitExceeded, SolverError
-from bayesat.models.evidence import likelihoods, resolve
+from bayesat.models.evidence import conjoin, describe, likelihoods, resolve
 from bayesat.results import Explanation
 
 _GRACE_SECONDS = 1.0  # to hand over the best answer so far
@@ -171,13 +171,15 @@ def _value(answer: Any, problem: Problem) -> float:
 
 
 def _log_weight(assignment: Mapping[str, Any], problem: Problem) -> float:
-    assert problem.model is not None
-    states = {**assignment, **problem.evidence}
-    asked = problem.query if problem.task == "map" else problem.model.variables
-    if missing := [name for name in asked if name not in states]:
+    """A variable with a likelihood needs a state too, and the likelihood weighs that state."""
+    model = problem.model
+    assert model is not None
+    asked = problem.unobserved(problem.query if problem.task == "map" else model.variables)
+    if missing := [name for name in asked if name not in assignment]:
         raise SolverError(f"the answer gives no state to {missing[0]!r}")
-    kept = {name: states[name] for name in (*asked, *problem.evidence)}
-    return bayesat.Engine(problem.model, threads=1).log_partition(kept)
+    chosen = resolve(model, {name: assignment[name] for name in asked})
+    findings = conjoin(model, chosen, resolve(model, problem.evidence))
+    return bayesat.Engine(model, threads=1).log_partition(describe(model, findings))
 
 
 def _checksum(distributions: Iterator[Any]) -> float:

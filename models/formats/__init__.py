@@ -43,9 +43,9 @@ MODEL_FORMATS: dict[str, tuple[Callable[[Path], Model], Callable[[Model], str]]]
     ".xdsl": (_from_bytes(xdsl.read), xdsl.write),
     **dict.fromkeys([".xmlbif", ".bifxml", ".xml"], (_from_bytes(xmlbif.read), xmlbif.write)),
 }
-_MODEL_READERS = {suffix: read for suffix, (read, _) in MODEL_FORMATS.items()}
-_MODEL_READERS[".dne"] = _from_text(netica.read)
-_MODEL_READERS |= dict.fromkeys([".cnf", ".wcnf"], _from_text(dimacs.read))
+MODEL_READERS = {suffix: read for suffix, (read, _) in MODEL_FORMATS.items()}
+MODEL_READERS[".dne"] = _from_text(netica.read)
+MODEL_READERS |= dict.fromkeys([".cnf", ".wcnf"], _from_text(dimacs.read))
 _EVIDENCE_FORMATS = {
     ".evid": (uai.read_evidence, uai.write_evidence),
     ".json": (json_evidence.read, json_evidence.write),
@@ -64,7 +64,7 @@ def load(
 
     A `.rbn` file needs a domain: a `.rdef` file, a number of objects, or a `Domain`.
     """
-    with opened(path, "a model", {**_MODEL_READERS, ".rbn": None}) as (file, read):
+    with opened(path, "a model", {**MODEL_READERS, ".rbn": None}) as (file, read):
         if read is None and domain is None:
             raise FormatError("a relational network needs a domain: a .rdef file or a size")
         if read is None:

@@ -105,3 +105,11 @@ def test_the_command_resumes_and_fails_on_a_disagreement(folder, capsys):
 def test_mistakes_are_refused_before_any_run(folder, who, options, cause):
     with pytest.raises(bayesat.BayesatError, match=cause):
         bayesat.compare(folder, who, task="count", **options)
+
+
+def test_an_assignment_is_weighed_under_a_likelihood(folder):
+    (folder / "m.uai.evid").unlink()
+    (folder / "m.uai.evid.json").write_text('{"0": {"0": 0.1, "1": 0.5}, "1": "1"}')
+    who = ["enumerate", contestants.both_in_state_one, *PEERS]
+    values = [run.value for run in bayesat.compare("m.uai", who, task="mpe").runs]
+    assert values == pytest.approx([math.log(0.6 * 0.2 * 0.5)] * len(who))
