@@ -11,7 +11,7 @@ from bayesat.encoders.structure_program import encode, losses
 from bayesat.exchange.key import comment_lines, write
 from bayesat.learning.task import Task
 from bayesat.models.errors import QueryError
-from bayesat.models.learning.jkl import save_scores
+from bayesat.models.learning.jkl import jkl_text
 
 
 def export_structure(
@@ -23,8 +23,7 @@ def export_structure(
         raise QueryError("local scores cannot hold a class of graphs; export as cpsat or lp")
     scores = task.scores(prune=presolve)
     if format == "jkl":
-        save_scores(scores, path)
-        return [path]
+        return write({path: [jkl_text(scores)]})
 
     program = encode(scores, task.shape, task.budget)
     families = scores._asdict()

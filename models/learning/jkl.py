@@ -28,6 +28,11 @@ def read_jkl(path: FilePath) -> LocalScores:
 
 
 def save_scores(scores: LocalScores, path: FilePath) -> None:
+    with opened(path, "a score", _FORMATS) as (file, _):
+        write_text(file, jkl_text(scores))
+
+
+def jkl_text(scores: LocalScores) -> str:
     words, lines = list(scores.names), [str(len(scores.names))]
     if not all(n.isprintable() and n.split() == [n] and n[0] != "#" for n in words):
         lines.append(_NAMES + json.dumps(words))
@@ -40,8 +45,7 @@ def save_scores(scores: LocalScores, path: FilePath) -> None:
     ]
     for word, (start, stop) in zip(words, pairwise(scores.family_start.tolist()), strict=True):
         lines += [f"{word} {stop - start}", *families[start:stop]]
-    with opened(path, "a score", _FORMATS) as (file, _):
-        write_text(file, "\n".join(lines) + "\n")
+    return "\n".join(lines) + "\n"
 
 
 def _parse(text: str) -> LocalScores:

@@ -144,6 +144,12 @@ def test_learning(tmp_path, name, solve, seed, shape):
     assert found.score == pytest.approx(best.score)
 
 
+def test_local_scores_go_to_a_file_of_any_name(tmp_path):
+    [path] = bayesat.export(random_scores(0), tmp_path / "out.txt", task="learn", format="jkl")
+    bayesat.save_scores(random_scores(0), tmp_path / "out.jkl")
+    assert path.read_text() == (tmp_path / "out.jkl").read_text()
+
+
 def test_local_scores(tmp_path):
     scores = random_scores(0)
     [path] = bayesat.export(scores, tmp_path / "out.jkl", task="learn")
