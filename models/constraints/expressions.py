@@ -163,6 +163,7 @@ class Not(Constraint):
 class Junction(Constraint):
     parts: tuple[Constraint, ...]
     _word: ClassVar[str]
+    _without_parts: ClassVar[str]
 
     def operands(self) -> Sequence[Constraint]:
         """The parts, with junctions of the same kind opened up."""
@@ -174,15 +175,15 @@ class Junction(Constraint):
 
     def _pieces(self) -> Pieces:
         pieces = [p for part in self.operands() for p in (self._word, *_bracketed(part))]
-        return pieces[1:] or ["0 == 0"]  # from empty evidence
+        return pieces[1:] or [self._without_parts]
 
 
 class And(Junction):
-    _word = " and "
+    _word, _without_parts = " and ", "0 == 0"
 
 
 class Or(Junction):
-    _word = " or "
+    _word, _without_parts = " or ", "0 == 1"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

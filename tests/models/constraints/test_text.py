@@ -78,3 +78,8 @@ def test_long_and_deep_text():
     text = "not (" * 2_001 + " + ".join(["[c0=1]"] * 2_000) + " >= 2000" + ")" * 2_001
     extended, (flag,) = constrained(coins(1), [parse_constraint(text, coins(1))])
     assert [holds(extended, flag, [state]) for state in (0, 1)] == [True, False]
+
+
+def test_an_empty_clause_prints_as_false():
+    empty_clause = bayesat.reductions.Formula.from_clauses([[]]).constraint
+    assert not any(truth_table(repr(empty_clause)))
