@@ -6,8 +6,6 @@ of its states, as we do. For sensitivity it moves each free parameter, and propa
 alone. The run fails if the answers differ or a target is missed.
 """
 
-import gzip
-import sys
 import tempfile
 from pathlib import Path
 
@@ -15,6 +13,7 @@ import numpy as np
 
 import bayesat
 from bayesat.comparison.timing import Steps, timed
+from bayesat.models.formats.text import read_text
 from benchmarks import harness
 
 TARGET, SEEN = "Cirrhosis", {"jaundice": "present", "fatigue": "present", "alcoholism": "present"}
@@ -26,11 +25,6 @@ SPEEDUPS = {FINDING: 10, SENSITIVITY: 100, SAMPLING: 10}
 def seconds(work) -> float:
     work()
     return harness.median_of(lambda: timed(work)[0], most=99)
-
-
-def text_of(path: Path) -> str:
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as file:
-        return file.read()
 
 
 def ours(hepar2: Path, alarm: Path) -> Steps:
@@ -58,7 +52,7 @@ def theirs(hepar2: Path, alarm: Path) -> Steps:
 
     gum.setNumberOfThreads(1)
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "hepar2.bif")).write_text(text_of(hepar2))
+        (path := Path(folder, "hepar2.bif")).write_text(read_text(hepar2))
         net = gum.loadBN(str(path))
     inference, others = gum.LazyPropagation(net), sorted(net.names() - {TARGET, *SEEN})
 
@@ -96,11 +90,11 @@ def theirs(hepar2: Path, alarm: Path) -> Steps:
     yield FINDING, seconds(information)
     yield "bits", information()
     yield from zip((SENSITIVITY, "slopes"), timed(slopes), strict=True)
-    sampler = BayesianModelSampling(BIFReader(string=text_of(alarm)).get_model())
+    sampler = BayesianModelSampling(BIFReader(string=read_text(alarm)).get_model())
     yield SAMPLING, seconds(lambda: sampler.forward_sample(SAMPLES, seed=0, show_progress=False))
 
 
-def main() -> int:
+def main() -> None:
     args = harness.arguments(__doc__, "bnlearn", ".bif", only=("hepar2", "alarm"))
     pair = [harness.measure(args, job, *args.instances.values()) for job in (ours, theirs)]
     harness.print_setting("pyagrum", "pgmpy")
@@ -111,10 +105,8 @@ def main() -> int:
         found = [outcome.values.get(answer, np.nan) for outcome in pair]
         if not np.isclose(*found, rtol=1e-3):
             faults.append(f"{answer} {found}")
-    for fault in faults:
-        print(f"Missed: {fault}", file=sys.stderr)
-    return bool(faults)
+    harness.fail_if(faults, "missed")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

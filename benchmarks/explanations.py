@@ -15,8 +15,6 @@ The run fails if an answer is wrong or a target is missed.
 """
 
 import argparse
-import csv
-import gzip
 import itertools
 import math
 import statistics
@@ -28,8 +26,8 @@ from pathlib import Path
 import numpy as np
 
 import bayesat
-from bayesat.cli.options import byte_count
 from bayesat.comparison.timing import Outcome, Steps, timed
+from bayesat.models.formats.text import read_bytes
 from benchmarks import harness
 from benchmarks.cases import leaf_cases
 from benchmarks.harness import cell, median_of
@@ -108,7 +106,7 @@ def with_toulbar2(path: Path, vac: int) -> Steps:
 
 def ours(args: argparse.Namespace, path: Path, solver: str = "auto", k: int | None = None):
     outcome = harness.measure(
-        _capped(args, args.time_limit + WARM_UP_SECONDS), with_bayesat, path, args, solver, k
+        harness.capped(args, args.time_limit + WARM_UP_SECONDS), with_bayesat, path, args, solver, k
     )
     failure = outcome.failure or (None if "seconds" in outcome.values else "unproven")
     return Outcome(outcome.values, failure, outcome.peak_bytes)
@@ -118,7 +116,7 @@ def theirs(args: argparse.Namespace, path: Path) -> Outcome:
     """The faster setting. Without a "seconds" step, toulbar2 failed otherwise than by time."""
     best, failures = Outcome({"seconds": args.time_limit}, "time", 0), set()
     for vac in (0, 1):
-        caps = _capped(args, best.values["seconds"] + START_SECONDS)
+        caps = harness.capped(args, best.values["seconds"] + START_SECONDS)
         outcome = harness.measure(caps, with_toulbar2, path, vac)
         failures.add(outcome.failure)
         if outcome.values.get("seconds", math.inf) < best.values["seconds"]:
@@ -126,22 +124,16 @@ def theirs(args: argparse.Namespace, path: Path) -> Outcome:
     return best if failures & {None, "time"} or "states" in best.values else outcome
 
 
-def _capped(args: argparse.Namespace, seconds: float) -> argparse.Namespace:
-    return argparse.Namespace(time_limit=seconds, memory_limit=args.memory_limit)
-
-
 def competition_files(args, task: str, folder: Path) -> Iterator[tuple[str, Path, float]]:
     """Each instance's name, its uncompressed copy, and its reference value."""
     source = args.data / "uai" / task
-    with (source / "reference.tsv").open(encoding="utf-8") as table:
-        rows = list(csv.DictReader(table, delimiter="\t"))
-    for row in rows:
+    for row in harness.references(source):
         file = source / row["instance"]
         name = file.name.rpartition(".uai")[0]
         if not args.only or name in args.only:
             print(task, name, file=sys.stderr)
-            path, content = folder / f"{task}-{name}.uai", file.read_bytes()
-            path.write_bytes(gzip.decompress(content) if file.suffix == ".gz" else content)
+            path = folder / f"{task}-{name}.uai"
+            path.write_bytes(read_bytes(file))
             for suffix in (".evid", ".query") if task == "mmap" else (".evid",):
                 given = source / f"{name}.uai{suffix}"  # some have no evidence file
                 Path(f"{path}{suffix}").write_bytes(given.read_bytes() if given.exists() else b"0")
@@ -237,14 +229,8 @@ def run_section(section: str, args: argparse.Namespace, folder: Path) -> list[st
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("data", type=Path, help="the folder that holds uai/ and bnlearn/")
+    parser = harness.data_parser(__doc__, "uai/ and bnlearn/")
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
-    parser.add_argument("--only", metavar="NAME", nargs="+", default=(), help="some instances")
-    parser.add_argument("--time-limit", type=float, default=60, help="seconds for each answer")
-    parser.add_argument("--memory-limit", type=byte_count, default="8GB", help="for each process")
     args = parser.parse_args()
     files = [*args.data.glob("uai/m*/*.uai*"), *args.data.glob("bnlearn/*.bif.gz")]
     known = {file.name.partition(".")[0] for file in files}
@@ -260,8 +246,7 @@ def main() -> None:
             for section in args.sections
             for name in run_section(section, args, Path(folder))
         ]
-    if missed:
-        sys.exit(f"missed: {', '.join(missed)}")
+    harness.fail_if(missed, "missed")
 
 
 if __name__ == "__main__":

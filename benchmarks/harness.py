@@ -1,6 +1,7 @@
 """What the benchmarks share: their options and tables. `bayesat.comparison.timing` runs jobs."""
 
 import argparse
+import csv
 import os
 import platform
 import statistics
@@ -16,6 +17,23 @@ from bayesat.comparison.timing import Outcome, Steps
 from bayesat.encoders.budget import Budget
 
 
+def data_parser(
+    description: str,
+    holding: str,
+    only: tuple[str, ...] = (),
+    own: tuple[argparse.ArgumentParser, ...] = (),
+) -> argparse.ArgumentParser:
+    """The options of a benchmark that reads a folder of data, and its `own`."""
+    parser = argparse.ArgumentParser(
+        description=description, parents=own, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path, help=f"the folder that holds {holding}")
+    parser.add_argument("--only", metavar="NAME", nargs="+", default=only, help="some instances")
+    parser.add_argument("--time-limit", type=float, default=60, help="seconds for each run")
+    parser.add_argument("--memory-limit", type=byte_count, default="8GB", help="for each process")
+    return parser
+
+
 def arguments(
     description: str,
     folder: str,
@@ -24,13 +42,7 @@ def arguments(
     own: tuple[argparse.ArgumentParser, ...] = (),
 ):
     """Parse the shared options. `.instances` maps names to the files of the data's `folder`."""
-    parser = argparse.ArgumentParser(
-        description=description, parents=own, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("data", type=Path, help=f"the folder that holds {folder}/*{suffix}")
-    parser.add_argument("--only", metavar="NAME", nargs="+", default=only, help="some instances")
-    parser.add_argument("--time-limit", type=float, default=60, help="seconds for each process")
-    parser.add_argument("--memory-limit", type=byte_count, default="8GB", help="for each process")
+    parser = data_parser(description, f"{folder}/*{suffix}", only, own)
     args = parser.parse_args()
     paths = sorted(p for end in ("", ".gz") for p in (args.data / folder).glob(f"*{suffix}{end}"))
     found = {path.name.rpartition(suffix)[0]: path for path in paths}
@@ -39,6 +51,16 @@ def arguments(
             parser.error(f"there is no {args.data / folder / (name + suffix)}")
     args.instances = {name: found[name] for name in args.only or found}
     return args
+
+
+def references(folder: Path) -> list[dict[str, str]]:
+    with (folder / "reference.tsv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+def capped(args: argparse.Namespace, seconds: float) -> argparse.Namespace:
+    """The caps of `args`, with another time limit."""
+    return argparse.Namespace(time_limit=seconds, memory_limit=args.memory_limit)
 
 
 def measure(
@@ -109,6 +131,11 @@ def summary(case: str, pairs: dict[str, tuple[Outcome, Outcome]], step: str) -> 
         return [case, 0, "", "", left_out]
     mean, worst = statistics.geometric_mean(ratios.values()), min(ratios, key=ratios.get)
     return [case, len(ratios), _times(mean), f"{_times(ratios[worst])} ({worst})", left_out]
+
+
+def fail_if(faults: list[str], heading: str) -> None:
+    if faults:
+        sys.exit("\n  ".join([f"{heading}:", *faults]))
 
 
 def _times(ratio: float) -> str:

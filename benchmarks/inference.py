@@ -209,8 +209,7 @@ def main() -> None:
         for name, (ours, theirs) in pairs.items()
         if ours.failure or not difference(ours, theirs) <= TOLERANCE
     ]
-    if failed:
-        sys.exit(f"bayesat failed, or the answers differ: {', '.join(failed)}")
+    harness.fail_if(failed, "bayesat failed, or the answers differ")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,6 @@ The run fails if an optimum is missed or unproven, or if scores disagree.
 """
 
 import argparse
-import csv
 import itertools
 import math
 import random
@@ -146,11 +145,6 @@ def sampled(args, rows: int, missing_share: float) -> Path:
     return path
 
 
-def references(folder: Path) -> list[dict[str, str]]:
-    with (folder / "reference.tsv").open() as stream:
-        return list(csv.DictReader(stream, delimiter="\t"))
-
-
 def solved(args, tasks: dict, optima: dict[str, float], warm_ups: list) -> dict[str, Outcome]:
     """An outcome for each task, with a time only if the published optimum was proven."""
     outcomes, whole = {}, Outcome({}, None, 0)
@@ -169,7 +163,7 @@ def solved(args, tasks: dict, optima: dict[str, float], warm_ups: list) -> dict[
 
 def optima(args) -> None:
     folder, tasks, scores = args.data / "learning", {}, {}
-    for row in references(folder):
+    for row in harness.references(folder):
         name, options = row["file"], {}
         if row["rows"]:
             name += f", {row['score']}, {row['max_parents']}"
@@ -186,7 +180,7 @@ def optima(args) -> None:
 
 def gobnilp(args) -> None:
     folder = args.data / "scores"
-    listed = {Path(row["file"]).stem: row for row in references(folder)}
+    listed = {Path(row["file"]).stem: row for row in harness.references(folder)}
     tasks = {name: (folder / row["file"], {}) for name, row in listed.items()}
     scores = {name: float(row["optimal_score"]) for name, row in listed.items()}
     pairs = {
@@ -202,7 +196,7 @@ def gobnilp(args) -> None:
 
 def treewidth(args) -> None:
     folder, name = args.data / "scores", "alarm_10000_skel.jkl"
-    scores = {row["file"]: float(row["optimal_score"]) for row in references(folder)}
+    scores = {row["file"]: float(row["optimal_score"]) for row in harness.references(folder)}
     task = folder / name, {"solver": "treewidth"}
     ours = solved(args, {name: task}, scores, [task])[name]
     harness.print_table(
@@ -270,8 +264,7 @@ def main() -> None:
         for name in args.sections:
             print(name, file=sys.stderr)
             SECTIONS[name](args)
-    if args.failed:
-        sys.exit(f"failed, unproven or wrong: {'; '.join(args.failed)}")
+    harness.fail_if(args.failed, "failed, unproven or wrong")
 
 
 if __name__ == "__main__":

@@ -121,10 +121,15 @@ def grounding(case: Case) -> int:
     return len(case.network().ground().variables)
 
 
+# A job's inputs are pickled, and a function of the main script can travel only as its name.
+FAMILIES = {family.__name__: family for family in SIZES}
+WORKS = {work.__name__: work for work in (one_query, all_marginals, grounding)}
+
+
 def with_bayesat(work: str, family: str, size: int) -> Steps:
     for small in SIZES:
-        globals()[work](small(16))
-    yield from trials(globals()[work], globals()[family](size))
+        WORKS[work](small(16))
+    yield from trials(WORKS[work], FAMILIES[family](size))
 
 
 def with_problog(backend: str, family: str, size: int, cap: float) -> Steps:
@@ -138,7 +143,7 @@ def with_problog(backend: str, family: str, size: int, cap: float) -> Steps:
 
     solve(smokers(4))
     yield DEADLINE, cap
-    yield from trials(solve, globals()[family](size))
+    yield from trials(solve, FAMILIES[family](size))
 
 
 def best_of_problog(family: str, size: int) -> tuple[Outcome, str]:
@@ -208,8 +213,7 @@ def main() -> None:
     argparse.ArgumentParser(description=__doc__, formatter_class=formatter).parse_args()
     harness.print_setting("problog")
     parts = (large_alarm, linear_grounding, beside_problog)
-    if missed := [part.__name__ for part in parts if not part()]:
-        sys.exit(f"targets missed: {', '.join(missed)}")
+    harness.fail_if([part.__name__ for part in parts if not part()], "missed")
 
 
 if __name__ == "__main__":

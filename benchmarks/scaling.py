@@ -6,8 +6,6 @@ takes over 0.2 s grew more than thirtyfold: linear growth is tenfold, and quadra
 """
 
 import argparse
-import resource
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -17,7 +15,7 @@ import numpy as np
 
 import bayesat
 from bayesat import BayesianNetwork, Engine, Node
-from bayesat.comparison.timing import Steps
+from bayesat.comparison.timing import Steps, peak_bytes
 from benchmarks import harness
 
 NOTICEABLE, MOST_GROWTH, MEMORY = 0.2, 30, "Peak memory"
@@ -103,11 +101,10 @@ def grow(shape: str) -> Steps:
             for step in steps(shape, size, Path(folder)):
                 yield f"{step} {size}", time.process_time() - start
                 start = time.process_time()
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-            yield f"{MEMORY} {size}", peak / (2**20 if sys.platform == "darwin" else 2**10)
+            yield f"{MEMORY} {size}", peak_bytes() / 2**20
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SHAPES, default=SHAPES, help="some shapes")
     parser.add_argument("--time-limit", type=float, default=120, help="seconds for each shape")
@@ -131,10 +128,8 @@ def main() -> int:
             small, large = (outcome.values[f"{step} {size}"] for size in sizes)
             if large > max(NOTICEABLE, MOST_GROWTH * small):
                 faults.append(f"{shape}, {step}: grew {large / small:.0f}-fold")
-    for fault in faults:
-        print(f"Missed: {fault}", file=sys.stderr)
-    return bool(faults)
+    harness.fail_if(faults, "missed")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

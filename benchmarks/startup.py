@@ -78,8 +78,7 @@ def main() -> None:
     harness.print_setting("pgmpy")
     header = ["Network", "bayesat", "pgmpy", "Ratio", "bayesat's very first run"]
     harness.print_table("All marginals as a whole process", header, rows)
-    if failed:
-        sys.exit(f"bayesat failed, or the answers differ: {', '.join(failed)}")
+    harness.fail_if(failed, "bayesat failed, or the answers differ")
 
 
 if __name__ == "__main__":

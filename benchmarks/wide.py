@@ -20,7 +20,6 @@ without such instances and with them. A wrong or missing answer from bayesat fai
 """
 
 import argparse
-import csv
 import functools
 import math
 import sys
@@ -48,8 +47,7 @@ class Run:
 
     def __init__(self, args: argparse.Namespace) -> None:
         self.args, self.paths, self.faults = args, args.instances, []
-        with (args.data / "uai/pr_mar/reference.tsv").open(encoding="utf-8") as file:
-            rows = {row["instance"]: row for row in csv.DictReader(file, delimiter="\t")}
+        rows = {row["instance"]: row for row in harness.references(args.data / "uai/pr_mar")}
         self.reference = {name: rows[path.name] for name, path in self.paths.items()}
         self.log_z = {
             name: float(row["reference_log10"]) * math.log(10)
@@ -171,8 +169,7 @@ class Run:
         return theirs
 
     def _caps(self, seconds: float) -> argparse.Namespace:
-        time_limit = seconds + SET_UP_SECONDS
-        return argparse.Namespace(time_limit=time_limit, memory_limit=self.args.memory_limit)
+        return harness.capped(self.args, seconds + SET_UP_SECONDS)
 
     def _error(self, name: str, log_z: float) -> float:
         return 0 if log_z == self.log_z[name] else abs(log_z - self.log_z[name]) / math.log(10)
@@ -212,8 +209,7 @@ def main() -> None:
     for section in args.sections:
         getattr(run, section)()
         sys.stdout.flush()
-    if run.faults:
-        sys.exit("\n".join(["bayesat failed, or its answers are wrong:", *run.faults]))
+    harness.fail_if(run.faults, "bayesat failed, or its answers are wrong")
 
 
 if __name__ == "__main__":
