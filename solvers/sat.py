@@ -2,6 +2,9 @@
 
 On the main thread PySAT takes over SIGINT, raises its own error and leaves the signal blocked. So
 a search runs on another thread, while the caller's thread waits and stops it when need be.
+
+The solver is MiniSat, which looks for an interrupt and at its budget before every decision. Glucose
+looks only when it restarts, and on some formulas it never does.
 """
 
 import math
@@ -10,7 +13,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from pysat.solvers import Glucose3
+from pysat.solvers import Minisat22
 
 from bayesat.encoders.budget import Budget
 
@@ -26,7 +29,7 @@ class WorkSpent(Exception):
     """An oracle has done its `max_work`."""
 
 
-class Oracle(Glucose3):  # type: ignore[misc]
+class Oracle(Minisat22):  # type: ignore[misc]
     """Once stopped, it raises: RC2 would take an interrupted call for an unsatisfiable one."""
 
     def __init__(self) -> None:
