@@ -2,10 +2,14 @@
 
 import math
 import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from bayesat.models.errors import LimitExceeded
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,12 @@ class Budget:
     def check_time(self) -> None:
         if self.seconds_left <= 0:
             raise LimitExceeded(f"no answer within the time limit of {self.time_limit:g} s")
+
+    def paced(self, items: Iterable[Item]) -> Iterator[Item]:
+        """The items, with a look at the clock before each."""
+        for item in items:
+            self.check_time()
+            yield item
 
     def check_memory(self, needed_bytes: float, purpose: str) -> None:
         """Refuse before allocating. `purpose` is the subject of the message."""

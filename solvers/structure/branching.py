@@ -20,6 +20,7 @@ from bayesat.models.errors import QueryError
 from bayesat.models.learning.graph_class import GraphClass
 from bayesat.models.learning.local_scores import LocalScores
 from bayesat.solvers.structure.best import BestGraph
+from bayesat.solvers.structure.edmonds import cheapest_branching
 from bayesat.solvers.structure.matroids import Option, cheapest_forest
 
 _UNIT = 2**40
@@ -53,8 +54,8 @@ def search(scores: LocalScores, shape: GraphClass, best: BestGraph, budget: Budg
         budget.check_time()
         if guesses:
             _search_guesses(scores, options, guesses, extra, best, budget)
-        elif (choice := _edmonds(options)) is not None:
-            best.offer(choice)
+        elif (families := cheapest_branching(options, budget)) is not None:
+            best.offer(np.sort(families))
     best.tighten(-math.inf, "matroid")
 
 
@@ -77,22 +78,6 @@ def _guesses(scores: LocalScores, options: dict[int, list[Option]], families: In
         if (lead := float(scores.scores[family] - fallback)) > 0:
             guesses.append(_Guess(lead, family, child, parents))
     return sorted(guesses, key=lambda guess: -guess.lead)
-
-
-def _edmonds(options: dict[int, list[Option]]) -> Ints | None:
-    import networkx
-
-    # Having no parent is an arc from a root. Each arc earns more than all costs together, so the
-    # heaviest branching reaches every variable if any does.
-    root = len(options)
-    reward = 1 + sum(option.cost for own in options.values() for option in own)
-    graph = networkx.DiGraph()
-    for child, own in options.items():
-        for cost, parent, family in own:
-            tail = root if parent is None else parent
-            graph.add_edge(tail, child, weight=reward - cost, family=family)
-    families = sorted(graph.edges[arc]["family"] for arc in networkx.maximum_branching(graph).edges)
-    return np.array(families, np.int64) if len(families) == len(options) else None
 
 
 def _search_guesses(

@@ -3,10 +3,13 @@
 import random
 from itertools import combinations
 
+import networkx
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import bayesat
 from bayesat.encoders.budget import Budget
 from bayesat.models.errors import LimitExceeded, QueryError
 from bayesat.models.learning.graph_class import GraphClass
@@ -82,9 +85,20 @@ def test_too_many_subsets_are_refused():
         solved(subsets, banded(27, 0))
 
 
+@settings(max_examples=200)
 @given(local_scores(max_parents=1))
 def test_edmonds_matches_the_enumerator(scores):
     assert_optimal(scores, ANY_DAG, solved(branching, scores, ANY_DAG))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_edmonds_matches_networkx_where_cycles_nest(seed):
+    gains = np.random.default_rng(seed).integers(-30, 9, (25, 25))
+    gains += gains.T + np.tril(gains) // 9
+    np.fill_diagonal(gains, 0)
+    families = {c: {(p,): gains[p, c] for p in range(25) if p != c} | {(): 0} for c in range(25)}
+    graph = networkx.maximum_branching(networkx.DiGraph(gains))
+    assert bayesat.learn(families, solver="matroid").score == graph.size("weight")
 
 
 @settings(max_examples=300)
