@@ -36,7 +36,7 @@ def by_command(command: Command, encoding: Encoding, graph: FactorGraph, budget:
 def by_ganak(encoding: Encoding, graph: FactorGraph, budget: Budget) -> float:
     """A count that leaves the range of a double is redone at a scale that bisection finds."""
     formula, logs = counting_formula(graph, encoding), _in_logs(graph)
-    clauses, weights = list(formula.clauses()), formula.weights.tolist()
+    clauses, weights = formula.literals.tobytes(), formula.weights.tolist()
     low, high = -math.inf, _ceiling(logs) / math.log(2)  # bounds on the count's exponent
     if high == -math.inf:
         return -math.inf

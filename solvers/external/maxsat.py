@@ -34,7 +34,7 @@ def by_command(
 
 def by_rc2(encoding: Encoding, graph: FactorGraph, incumbent: Incumbent, budget: Budget) -> None:
     formula = maxsat_formula(graph, encoding)
-    clauses = list(formula.clauses()), list(formula.soft_clauses())
+    clauses = formula.literals.tobytes(), list(formula.soft_clauses())
     solution = run_function("RC2", rc2.solve, clauses, budget)
     _accept("maxsat", solution, formula, graph, incumbent, budget)
 

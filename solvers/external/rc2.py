@@ -6,12 +6,13 @@ from pysat.examples.rc2 import RC2, RC2Stratified
 from pysat.formula import WCNF
 
 from bayesat.solvers.competition import Solution
+from bayesat.solvers.external.packed import clauses_in
 
 
-def solve(hard: Iterable[list[int]], soft: Iterable[tuple[int, int]]) -> Solution:
+def solve(hard: bytes, soft: Iterable[tuple[int, int]]) -> Solution:
     """A soft clause is a weight and one literal."""
     formula = WCNF()
-    formula.extend(hard)
+    formula.extend(clauses_in(hard))
     for weight, literal in soft:
         formula.append([literal], weight)
     solver = RC2Stratified if formula.soft else RC2  # with no stratum, it would never solve
