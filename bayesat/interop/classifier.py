@@ -8,7 +8,8 @@ import pandas as pd
 from bayesat.arguments import whole
 from bayesat.engine import Engine
 from bayesat.extras import require
-from bayesat.learning.structure import learn
+from bayesat.learning.structure import best_graph
+from bayesat.learning.task import Task
 from bayesat.models.arrays import Codes, Floats
 from bayesat.models.cases import MISSING, MISSING_MARKS
 from bayesat.models.errors import QueryError
@@ -66,14 +67,12 @@ class BayesianNetworkClassifier(*_BASES):  # type: ignore[misc]
             (*(f.states for f in kept), _distinct_names(self.classes_)),
             np.array([*(f.codes(columns[i]) for i, f in self._features.items()), classes], "i4"),
         )
-        self.graph_ = learn(
-            data,
-            score=self.criterion,
-            max_parents=self.max_parents,
-            ess=self.ess,
-            time_limit=self.time_limit,
-        )
-        self.network_ = self.graph_.network
+        options = {"score": self.criterion, "max_parents": self.max_parents, "ess": self.ess}
+        task = Task(data, options | {"time_limit": self.time_limit})
+        graph = best_graph(task)
+        if task.interruption:  # or a cross-validation would go on with its next fold
+            raise task.interruption
+        self.graph_, self.network_ = graph, graph.network
         return self
 
     def predict_proba(self, X: Any) -> Floats:

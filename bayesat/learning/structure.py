@@ -38,7 +38,10 @@ def learn(source: object, **options: Any) -> LearnedGraph:
 
     At the time limit or Ctrl-C, it returns the best graph so far with a bound.
     """
-    task = Task(source, options)
+    return best_graph(Task(source, options))
+
+
+def best_graph(task: Task) -> LearnedGraph:
     if task.has_gaps:
         return _by_structural_em(task)
     scores, note = _scores_in_time(task, not task.options.validate)
@@ -131,6 +134,8 @@ def _searched(task: Task, scores: LocalScores) -> tuple[BestGraph, Ints]:
             is_refusal = isinstance(error, LimitExceeded) and task.budget.seconds_left > 0
             if best.choice is None or (is_refusal and not best.solver):
                 raise
+            if isinstance(error, KeyboardInterrupt):
+                task.interruption = error
     if optimum is not None:
         searching.confirm(best, optimum)
     if best.choice is None:
@@ -178,6 +183,8 @@ def _by_structural_em(task: Task) -> LearnedGraph:
     def best_for(filled: Dataset) -> tuple[Sequence[Sequence[int]], LearnedGraph]:
         scores, shortfall = _scores_in_time(task, not task.options.validate, filled)
         best, choice = _searched(task, scores)
+        if task.interruption and found:
+            raise task.interruption
         proof = "proven best" if best.is_optimal and not shortfall else "the best found"
         note = (
             f"{data.missing_cells:,} cells are missing, and structural EM filled them in. "
@@ -187,10 +194,12 @@ def _by_structural_em(task: Task) -> LearnedGraph:
         parents = [scores.parents(family).tolist() for family in choice]
         return parents, task.result(scores, choice, math.inf, best.solver, note)
 
-    found = None
+    found: LearnedGraph | None = None
     try:
         for better in improving_graphs(data, best_for, task.budget):
             found = better
+            if task.interruption:
+                raise task.interruption
     except (LimitExceeded, KeyboardInterrupt) as error:
         if found is None:
             raise

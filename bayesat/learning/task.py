@@ -33,6 +33,8 @@ class Task:
     def __init__(self, source: object, given: Mapping[str, Any]) -> None:
         self.options = options = Options.of(given)
         self.budget, self.shape = options.budget(), options.shape
+        self.interruption: KeyboardInterrupt | None = None
+        """The Ctrl-C that ended a search with its best so far. A longer job must pass it on."""
         check(options.solver, self.shape)
         self.source = _read(source, options)
         if not self.source.names:

@@ -68,11 +68,13 @@ class Explainer:
         self._states = [model.states[variable].names for variable in variables]
         self._posed = pose(model, self._question.findings, variables)
 
-    def best(self, budget: Budget, exact: bool) -> Explanation:
-        """At a limit or at Ctrl-C, the best so far."""
+    def best(self, budget: Budget, exact: bool, is_step: bool = False) -> Explanation:
+        """At a limit or at Ctrl-C, the best so far. A step of a longer job passes Ctrl-C on."""
         if self._solver == "enumerate":
             return next(self.ranked(lambda: budget, exact))
         found, bound, interruption = self._maximised(budget)
+        if is_step and isinstance(interruption, KeyboardInterrupt):
+            raise interruption
         if interruption is None and found and exact:
             try:
                 return next(self.ranked(lambda: budget, exact))

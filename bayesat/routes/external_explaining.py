@@ -39,10 +39,10 @@ class ExternalExplainer(Explainer):
         elif encoding is not None:
             self._maximise = functools.partial(maxsat.by_rc2, encoding)
 
-    def best(self, budget: Budget, exact: bool) -> Explanation:
+    def best(self, budget: Budget, exact: bool, is_step: bool = False) -> Explanation:
         if exact:
             self._refuse("compare weights in fractions, as exact=True needs")
-        return super().best(budget, exact)
+        return super().best(budget, exact, is_step)
 
     def ranked(
         self, budgets: Callable[[], Budget], exact: bool, between: Interval | None = None
