@@ -1,7 +1,7 @@
 """A model as flat arrays: the form that encoders and kernels read."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -108,15 +108,15 @@ class ExactGraph(NamedTuple):
     meaning: Numbers
 
     @classmethod
-    def of(cls, structure: FactorGraph, tables: Sequence[Numbers]) -> "ExactGraph":
-        symbols = {(0, 1): 0, (1, 1): 1}
-        weights = [
-            symbols.setdefault(entry.as_integer_ratio(), len(symbols))
-            for table in tables
-            for entry in table.flat
-        ]
-        meaning = np.array([Fraction(*ratio) for ratio in symbols], object)
-        return cls(structure._replace(weights=np.array(weights, float)), meaning)
+    def of(cls, structure: FactorGraph, tables: Iterable[Numbers]) -> "ExactGraph":
+        symbols, meaning, weights = {(0, 1): 0, (1, 1): 1}, [Fraction(0), Fraction(1)], []
+        for table in tables:
+            for entry in table.flat:
+                weights.append(symbols.setdefault(entry.as_integer_ratio(), len(symbols)))
+                if len(symbols) > len(meaning):
+                    meaning.append(entry)
+        graph = structure._replace(weights=np.array(weights, float))
+        return cls(graph, np.fromiter(meaning, object))
 
     def fractions(self, symbols: Floats) -> Numbers:
         return self.meaning[symbols.astype(np.int64)]

@@ -4,6 +4,7 @@ Each leaf is brought to one denominator. The circuit is smooth, so every term of
 the same denominator too, and no fraction is reduced until the end.
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 from fractions import Fraction
@@ -11,7 +12,7 @@ from fractions import Fraction
 import numpy as np
 
 from bayesat.encoders.budget import Budget
-from bayesat.models.arrays import Ints, Numbers
+from bayesat.models.arrays import Ints, Numbers, starts
 from bayesat.solvers.circuit.layers import Circuit
 
 _CHUNK = 1 << 14  # elements between looks at the clock
@@ -22,10 +23,10 @@ def count_exactly(
     circuit: Circuit, weights: Numbers, likelihoods: Numbers, budget: Budget, marginals: bool
 ) -> tuple[Fraction, Numbers | None]:
     """The total, and if asked for and defined, the posterior of every indicator cell."""
-    cuts = circuit.size[: circuit.leaf_count].cumsum()
-    leaves = np.split(np.concatenate([weights, likelihoods]), cuts)[:-1]
+    entries, sizes = np.concatenate([weights, likelihoods]), circuit.size[: circuit.leaf_count]
     values, denominator = [], 1
-    for leaf in leaves:
+    for first, end in budget.paced(itertools.pairwise(starts(sizes))):
+        leaf = entries[first:end]
         common = math.lcm(*(entry.denominator for entry in leaf))
         values.append(np.array([e.numerator * (common // e.denominator) for e in leaf], object))
         denominator *= common
@@ -54,7 +55,8 @@ def count_exactly(
             shares = products * derivatives[cells[0]]
             for port, slot in targets.items():
                 np.add.at(flows[slot], cells[port], shares)
-    posterior = [Fraction(flow, total) for slot in sorted(flows) for flow in flows[slot]]
+    parts = (flow for slot in sorted(flows) for flow in flows[slot])
+    posterior = [Fraction(part, total) for part in budget.paced(parts)]
     return Fraction(total, denominator), np.array(posterior, object)
 
 

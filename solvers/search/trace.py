@@ -77,7 +77,7 @@ def evaluate_exactly(
         own, value = flow.pop(), values.pop()
         for node in inputs if own else ():
             flow[node] += own * values[node] / value if kind == SUM else own
-    return total, np.array(flow, object) / total
+    return total, np.array([own / total for own in budget.paced(flow)], object)
 
 
 @hot_kernel
