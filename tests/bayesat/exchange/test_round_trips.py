@@ -146,8 +146,8 @@ def test_learning(tmp_path, name, solve, seed, shape):
 
 def test_local_scores_go_to_a_file_of_any_name(tmp_path):
     [path] = bayesat.export(random_scores(0), tmp_path / "out.txt", task="learn", format="jkl")
-    bayesat.save_scores(random_scores(0), tmp_path / "out.jkl")
-    assert path.read_text() == (tmp_path / "out.jkl").read_text()
+    [usual] = bayesat.export(random_scores(0), tmp_path / "out.jkl", task="learn")
+    assert path.read_text() == usual.read_text()
 
 
 def test_local_scores(tmp_path):
