@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesat.models.arrays import Ints
-from bayesat.models.cases import Cases, row_name, with_states
+from bayesat.models.cases import Cases, row_name, variables_in, with_states
 from bayesat.models.errors import ImpossibleEvidence, LimitExceeded
 from bayesat.routes.completion import complete
 
@@ -22,7 +22,8 @@ def completed(engine: "Engine", frame: pd.DataFrame) -> pd.DataFrame:
         cells = zip(cases.variables.tolist(), cases.states[:, row].tolist(), strict=True)
         seen = {names[v]: model.states[v].names[state] for v, state in cells if state >= 0}
         try:
-            best = engine._explainer([names[v] for v in gaps], seen, None).best(budget, False)
+            explainer = engine._explainer([names[v] for v in gaps], seen, None)
+            best = explainer.best(budget, exact=False, is_step=True)
         except ImpossibleEvidence as error:
             place = row_name(frame.index, row)
             raise ImpossibleEvidence(f"{place}: {error}", error.conflict) from None
@@ -33,8 +34,8 @@ def completed(engine: "Engine", frame: pd.DataFrame) -> pd.DataFrame:
 
     states = complete(model, cases, explain, engine._choice.solver == "auto", budget)
     filled = frame.copy()
-    for place, variable in enumerate(cases.variables):
-        if (gaps := cases.states[place] < 0).any():
-            labels = np.array(model.states[variable].names, object)[states[place, gaps]]
+    for at, (place, variable) in enumerate(variables_in(model, frame).items()):
+        if (gaps := cases.states[at] < 0).any():
+            labels = np.array(model.states[variable].names, object)[states[at, gaps]]
             filled.isetitem(place, with_states(frame.iloc[:, place], gaps, labels).array)
     return filled

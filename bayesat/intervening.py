@@ -1,6 +1,8 @@
 """A query with `do=` goes to an engine on the network that the intervention leaves."""
 
 import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, cast
 
 from bayesat.grounding import Query
@@ -17,9 +19,19 @@ def intervenes(query: Query) -> Query:
     def ask(engine: "Engine", *arguments: Any, do: Any = None, **keywords: Any) -> Any:
         if do is None:
             return query(engine, *arguments, **keywords)
-        try:
-            return query(engine._after(do), *arguments, **keywords)
-        except ImpossibleEvidence as error:
-            raise type(error)(f"{error}, after do={dict(do)}", error.conflict) from None
+        with after(engine, do) as intervened:
+            return query(intervened, *arguments, **keywords)
 
     return cast(Query, ask)
+
+
+@contextmanager
+def after(engine: "Engine", do: Any) -> Iterator["Engine"]:
+    """The engine to ask after an intervention, if there is one."""
+    if do is None:
+        yield engine
+        return
+    try:
+        yield engine._after(do)
+    except ImpossibleEvidence as error:
+        raise type(error)(f"{error}, after do={dict(do)}", error.conflict) from None

@@ -1,92 +1,77 @@
 """A CSV file of cases, read and written a block of rows at a time, in constant memory."""
 
 import contextlib
-import csv
-import difflib
 import gzip
 import io
-import zlib
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Collection, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayesat.models.cases import variable_named, variables_in
 from bayesat.models.errors import UnknownName
-from bayesat.models.formats.spreadsheet import defused
+from bayesat.models.formats.delimited import Row, blocks_of, empty_rows, head_of, pieces_of
+from bayesat.models.formats.spreadsheet import cell
 from bayesat.models.formats.text import FormatError, draft_of, is_zipped
-from bayesat.models.labels import Labels
-from bayesat.models.learning.reading_files import HEAD_LENGTH, csv_layout
+from bayesat.models.model import Model
 
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 """Of the files that we write. That of a file that we read is told from its text."""
-MAX_LINE = 2**24  # characters; the number of lines has no limit
-_NEARLY = 0.8  # difflib's ratio; one wrong letter in five
-_SPECIAL = frozenset(',;\t"\r\n')
+
+_PIECE = 2**20  # characters
+_ADVICE = "correct its name, or pass --copy {!r} if it is something else"
 
 
 class CaseFile:
-    """The `header`, the `variables` that its places stand for, and the rows beneath it."""
+    """The `header`, the `variables` that its places stand for, and the rows beneath it.
 
-    def __init__(self, path: Path, names: Labels) -> None:
-        lines = _lines(path)
-        head: list[str] = []
-        length = 0
-        while length < HEAD_LENGTH and (line := next(lines, "")):
-            head.append(line)
-            length += len(line)
-        dialect, start = csv_layout("".join(head), header=True)
-        self._rows = _rows(chain(head, lines), dialect)
-        # What looks like a title is the header, if the row after it names no variable.
-        titles: list[tuple[int, list[str]]] = []
-        while not titles or titles[-1][0] < start:
-            titles.append(next(self._rows))
-        headers = (row for row in reversed(titles) if any(map(names.matches, row[1])))
-        header = next(headers, titles[-1])
-        self._rows = chain(titles[titles.index(header) + 1 :], self._rows)
-        self.header = header[1]
+    Columns with a title in `copied` are no variables, whatever they look like.
+    """
+
+    def __init__(self, path: Path, model: Model, copied: Collection[str] = ()) -> None:
+        pieces = pieces_of(path, _PIECE)
+        first = next(pieces, "")
+        dialect, head = head_of(first)
+        line, self.header, start = _header_in(head, model)
+        blocks = blocks_of(chain([first], pieces), dialect, start, len(self.header))
+        sample = next(blocks, pd.DataFrame(columns=range(len(self.header)), dtype="category"))
+        self._blocks = chain([sample], blocks)
+        titles = dict(enumerate(map(str.strip, self.header)))
+        for absent in (title for title in copied if title.strip() not in titles.values()):
+            raise FormatError(f"there is no column {absent!r} to copy", line)
+        places = [place for place, title in titles.items() if title not in map(str.strip, copied)]
         try:
-            self.variables = _variables_in(self.header, names)
+            columns = sample[places].set_axis([titles[place] for place in places], axis=1)
+            found = variables_in(model, columns, _ADVICE)
         except UnknownName as error:
-            raise FormatError(str(error), header[0]) from None
+            raise FormatError(str(error), line) from None
+        self.variables = {places[at]: model.names.names[v] for at, v in found.items()}
 
     def blocks(self, size: int) -> Iterator[pd.DataFrame]:
-        """Frames of text, indexed by line, whose columns are the places of the header."""
-        rows = self._cases()
-        while block := list(islice(rows, size)):
-            lines, cells = zip(*block, strict=True)
-            yield pd.DataFrame(np.array(cells, object), pd.Index(lines, name="line"), dtype=object)
+        """Up to `size` rows of text, indexed by line, whose columns are the places of the header.
 
-    def _cases(self) -> Iterator[tuple[int, list[str]]]:
-        """A row of empty cells is a case with no findings, unless only such rows follow it."""
-        width, empty = len(self.header), 0
-        for line, cells in self._rows:
-            if not any(map(str.strip, cells)):
-                empty += len(cells) >= width or width == 1
-                continue
-            if len(cells) != width:
-                if len(cells) < width or any(map(str.strip, cells[width:])):
-                    raise FormatError(f"expected {width} cells, and found {len(cells)}", line)
-                del cells[width:]
-            if empty:
-                yield from ((line - back, [""] * width) for back in range(empty, 0, -1))
-                empty = 0
-            yield line, cells
+        A row of empty cells is a case with no findings, unless only such rows follow it.
+        """
+        waiting = 0
+        for block in self._blocks:
+            filled = np.flatnonzero(~empty_rows(block))
+            end = int(filled[-1]) + 1 if len(filled) else 0
+            while end and waiting:
+                lines = pd.RangeIndex(-waiting, min(size - waiting, 0), name="line")
+                yield pd.DataFrame("", lines + block.index[0], block.columns, dtype="category")
+                waiting -= len(lines)
+            yield from (block.iloc[at : min(at + size, end)] for at in range(0, end, size))
+            waiting += len(block) - end
 
 
-def csv_text(columns: Sequence[Sequence[str]], delimiter: str) -> str:
-    """The rows of some columns of cells, each of which is ready to be written."""
-    return "".join(
-        [f"{row}\n" if row else '""\n' for row in map(delimiter.join, zip(*columns, strict=True))]
-    )
-
-
-def text_cells(texts: "Sequence[str] | pd.Series[str]") -> list[str]:
-    """Defused, and quoted if any spreadsheet might split them, whatever its delimiter."""
-    codes, distinct = pd.factorize(np.asarray(texts, object))
-    cells: list[str] = np.array([*map(_cell, distinct)], object)[codes].tolist()
+def cells_of(column: "pd.Series[Any]") -> list[str]:
+    """A column of text, ready to be written."""
+    texts = pd.Categorical(column)
+    distinct = np.array([*map(cell, texts.categories.tolist())], object)
+    cells: list[str] = distinct[texts.codes].tolist()
     return cells
 
 
@@ -102,53 +87,22 @@ def replacing(path: Path) -> Iterator[io.BufferedIOBase]:
         draft.flush()
 
 
-def _cell(text: str) -> str:
-    text = defused(text)
-    return text if _SPECIAL.isdisjoint(text) else '"' + text.replace('"', '""') + '"'
+def _header_in(head: list[Row], model: Model) -> Row:
+    """The first row that names a variable, below any titles: those have fewer cells filled.
 
-
-def _lines(path: Path) -> Iterator[str]:
-    try:
-        with (gzip.open if is_zipped(path) else open)(path, "rt", encoding="utf-8-sig") as stream:
-            for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), ""), 1):
-                if len(line) > MAX_LINE:
-                    raise FormatError(f"it is past the limit of {MAX_LINE:,} characters", number)
-                yield line
-    except UnicodeDecodeError:
-        raise FormatError("it is not UTF-8; save the file as UTF-8 text") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise FormatError(f"it cannot be unzipped: {error}") from None
-
-
-def _rows(lines: Iterator[str], dialect: dict[str, Any]) -> Iterator[tuple[int, list[str]]]:
-    """Each row, after the line on which it starts."""
-    reader, line = csv.reader(lines, skipinitialspace=True, strict=True, **dialect), 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise FormatError(f"a quote may be left open: {error}", line) from None
-
-
-def _variables_in(header: list[str], names: Labels) -> dict[int, str]:
-    """A misspelt variable would go unobserved, so a column that is nearly one is refused."""
-    variables: dict[int, str] = {}
-    for place, title in enumerate(header):
-        if names.matches(title):
-            variables[place] = names.names[names.position(title)]
-    places = {name: place for place, name in variables.items()}
-    for place, name in variables.items():
-        if places[name] != place:
-            raise UnknownName(f"columns {place + 1} and {places[name] + 1} are both {name!r}")
-    absent = {name.casefold(): name for name in names.names if name not in places}
-    for title in (title for place, title in enumerate(header) if place not in variables):
-        for near in difflib.get_close_matches(title.strip().casefold(), absent, 1, _NEARLY):
-            raise UnknownName(
-                f"column {title!r} is nearly the variable {absent[near]!r}; "
-                "correct it, or rename it if it is something else"
-            )
-    if not variables:
-        shown = ", ".join(header[:5]) + ", ..." * (len(header) > 5)
-        raise UnknownName(f"the header ({shown}) names no variable of the model")
-    return variables
+    A title may itself be a variable's name, so one cell yields to a longer row that names one too.
+    """
+    naming: list[Row] = []
+    longest = 0
+    for row in head:
+        may_be_header = row.filled > longest or longest == 1
+        if may_be_header and any(variable_named(model, text) is not None for text in row.cells):
+            naming.append(row)
+        longest = max(longest, row.filled)
+        if naming and longest > 1:
+            break
+    if not naming:
+        line, titles, _ = next((row for row in head if row.filled > 1), head[0])
+        shown = ", ".join(titles[:5]) + ", ..." * (len(titles) > 5)
+        raise FormatError(f"the header ({shown}) names no variable of the model", line)
+    return max(naming, key=lambda row: row.filled)

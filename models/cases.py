@@ -1,6 +1,9 @@
 """A table of cases: a column for each observed variable, a row for each case."""
 
 import contextlib
+import difflib
+import re
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +11,18 @@ import pandas as pd
 
 from bayesat.models.arrays import Codes, Flags, Ints, Numbers
 from bayesat.models.errors import QueryError, UnknownName
-from bayesat.models.formats.spreadsheet import defused
+from bayesat.models.formats.spreadsheet import restored
 from bayesat.models.labels import Labels
 from bayesat.models.model import Model
 
 MISSING = -1
 MISSING_MARKS = ("", "?", "*")
+
+_NEARLY = 0.8  # difflib's ratio; one wrong letter in five
+_SAMPLE = 1000  # rows that show whether a column holds states
+_ADVICE = "correct its name, or if it is something else, drop it or move it to the index"
+_DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
+_DECIMAL_COMMA = re.compile(r"[-+]?(\d+,(\d\d?|\d{4,})|0,\d+)")
 
 
 class Cases(NamedTuple):
@@ -23,28 +32,70 @@ class Cases(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, frame: pd.DataFrame) -> "Cases":
-        """Every column must be a variable: one that was misspelt would otherwise go unobserved."""
-        if not isinstance(frame, pd.DataFrame):
-            raise QueryError(f"cases come as a pandas DataFrame, not as {type(frame).__name__}")
-        variables: dict[int, object] = {}
-        states = np.empty(frame.shape[::-1], np.int32)
-        for codes, (name, column) in zip(states, frame.items(), strict=True):
-            try:
-                variable = model.names.position(name)
-            except UnknownName as error:
-                advice = "a column that is no variable belongs in the index"
-                raise UnknownName(f"column {name!r}: {error} ({advice})") from None
-            if variable in variables:
-                raise QueryError(f"columns {variables[variable]!r} and {name!r} are one variable")
-            variables[variable] = name
-            codes[:] = _states_of(column, model.states[variable])
-        return cls(np.array(list(variables), np.int64), states)
+        """Of the columns that are variables, in their order."""
+        variables = variables_in(model, frame)
+        if len(frame.columns) and not variables:
+            model.names.position(frame.columns[0])  # raises, and lists the variables
+        states = np.empty((len(variables), len(frame)), np.int32)
+        columns = [column for _, column in frame.items()]
+        for codes, (place, variable) in zip(states, variables.items(), strict=True):
+            codes[:] = _states_of(columns[place], model.states[variable])
+        return cls(np.array(list(variables.values()), np.int64), states)
 
     def distinct_rows(self) -> tuple[Ints, Ints]:
         """Where each distinct row first stands, and which of those each row equals."""
         keys = np.array([row.tobytes() for row in self.states.T], object)
         copies = pd.factorize(keys)[0]
         return np.unique(copies, return_index=True)[1], copies
+
+
+def variables_in(model: Model, frame: pd.DataFrame, advice: str = _ADVICE) -> dict[int, int]:
+    """The variable at each place that has one. Other columns, such as an id, are passed over.
+
+    A misnamed variable would go unobserved, so a column is refused if it has nearly the name of a
+    variable without a column, or holds only its states. `advice` is formatted with its title.
+    """
+    if not isinstance(frame, pd.DataFrame):
+        raise QueryError(f"cases come as a pandas DataFrame, not as {type(frame).__name__}")
+    names, places, others = model.names.names, dict[int, int](), dict[int, str]()
+    for place, title in enumerate(frame.columns.tolist()):
+        variable = variable_named(model, title)
+        if variable is None:
+            others[place] = title
+        elif (first := places.setdefault(variable, place)) != place:
+            raise UnknownName(f"columns {first + 1} and {place + 1} are both {names[variable]!r}")
+    absent = [v for v in range(len(names)) if v not in places] if others else []
+    for place, title in others.items():
+        if doubt := _resemblance(model, absent, str(title), frame.iloc[:_SAMPLE, place]):
+            raise UnknownName(f"column {title!r} {doubt}; {advice.format(title)}")
+    return {place: variable for variable, place in places.items()}
+
+
+def variable_named(model: Model, title: object) -> int | None:
+    for spelling in (title, restored(str(title))):
+        try:
+            is_known = model.names.matches(spelling)
+        except QueryError:  # to a ground network, text that is no atom
+            continue
+        if is_known:
+            return model.names.position(spelling)
+    return None
+
+
+def spelling_of(value: object, states: Labels) -> object:
+    """A cell as it was before a spreadsheet, or we, rewrote it: `1.0`, `0,5`, `5E-01` or `'+`."""
+    if not isinstance(value, str) or states.matches(value):
+        return value
+    text = value.strip()
+    number = text.replace(",", ".") if has_decimal_comma(text) else text
+    if _DECIMAL.fullmatch(number) and states.matches(Decimal(number)):
+        return Decimal(number)
+    return restored(text)
+
+
+def has_decimal_comma(text: str) -> bool:
+    """Whether it is a number whose comma cannot group thousands."""
+    return bool(_DECIMAL_COMMA.fullmatch(text))
 
 
 def row_name(index: "pd.Index", row: int) -> str:
@@ -68,16 +119,39 @@ def with_states(column: "pd.Series", gaps: Flags, states: Numbers) -> "pd.Series
     return filled.infer_objects()
 
 
+def _resemblance(model: Model, absent: list[int], title: str, column: "pd.Series") -> str:
+    """How a column is like one of the `absent` variables, if it is."""
+    names = model.names.names
+    folded = {names[variable].casefold(): names[variable] for variable in absent}
+    for near in difflib.get_close_matches(title.strip().casefold(), folded, 1, _NEARLY):
+        return f"is nearly the variable {folded[near]!r}"
+    values = [value for value in distinct_values(column)[1] if not _is_gap(value)]
+    if len(values) == len(column) and all(str(value).strip().isdecimal() for value in values):
+        return ""  # row numbers, which in a short table may all be states
+    alike = {model.states[variable].names: model.states[variable] for variable in absent}
+    fitting = {
+        labels
+        for labels, states in alike.items()
+        if values and all(states.matches(spelling_of(value, states)) for value in values)
+    }
+    fits = [names[variable] for variable in absent if model.states[variable].names in fitting]
+    for near in difflib.get_close_matches(title, fits, 1, cutoff=0):
+        return f"is no variable, but holds the states of one without a column, such as {near!r}"
+    return ""
+
+
+def _is_gap(value: object) -> bool:
+    return isinstance(value, str) and value.strip() in MISSING_MARKS
+
+
 def _states_of(column: "pd.Series", states: Labels) -> Codes:
     codes, values = distinct_values(column)
     positions = np.full(len(values) + 1, MISSING, np.int32)  # the last serves the code -1
     for code, value in enumerate(values):
-        if isinstance(value, str) and value.strip() in MISSING_MARKS and not states.matches(value):
+        if _is_gap(value) and not states.matches(value):
             continue
-        if isinstance(value, str) and value.startswith("'") and not states.matches(value):
-            value = value[1:] if defused(value[1:]) == value else value  # as we wrote it
         try:
-            positions[code] = states.position(value)
+            positions[code] = states.position(spelling_of(value, states))
         except UnknownName as error:
             row = row_name(column.index, int(np.argmax(codes == code)))
             raise UnknownName(f"{row}, column {column.name!r}: {error}") from None

@@ -1,6 +1,7 @@
 """Names and states are text. This module decides which label a user's value means."""
 
 import numbers
+import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
 
@@ -38,7 +39,7 @@ class Labels:
         raise UnknownName(self._complaint(value, matches))
 
     def matches(self, value: object) -> list[int]:
-        """Every label that `value` may mean, forgiving case and surrounding spaces."""
+        """The labels that `value` may mean, forgiving case, surrounding spaces and Unicode form."""
         text = str(value)
         if text in self.positions:
             return [self.positions[text]]
@@ -47,9 +48,9 @@ class Labels:
             return [
                 i for i, n in enumerate(self.names) if number is not None and _number(n) == number
             ]
-        folded = text.strip().casefold()
+        folded = _folded(text)
         stripped = [i for i, name in enumerate(self.names) if name.strip() == text.strip()]
-        return stripped or [i for i, n in enumerate(self.names) if n.strip().casefold() == folded]
+        return stripped or [i for i, n in enumerate(self.names) if _folded(n) == folded]
 
     def _nouns(self) -> tuple[str, str]:
         """What messages call a label, and what has them."""
@@ -70,6 +71,10 @@ class Labels:
             return message + advice
         listed = ", ".join(map(repr, self.names[:_LISTED]))
         return f"{message}; its {kind}s are {listed}{', ...' * (len(self.names) > _LISTED)}"
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text.strip()).casefold()
 
 
 def _number(text: str) -> Decimal | None:

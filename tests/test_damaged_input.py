@@ -13,10 +13,11 @@ import pytest
 
 import bayesat
 from bayesat import BayesatError, BayesianNetwork, FileError, Node, NoisyOr, SolverError
-from bayesat.models.case_files import MAX_LINE, CaseFile
+from bayesat.models.case_files import CaseFile
 from bayesat.models.cases import Cases
 from bayesat.models.constraints.text import parse_constraint
 from bayesat.models.formats import opened
+from bayesat.models.formats.delimited import MAX_LINE
 from bayesat.models.learning.jkl import read_jkl
 from bayesat.models.learning.reading import read_data
 
@@ -86,7 +87,7 @@ def text_of(path):
 
 def cases_in(path):
     with opened(path, "a case", {".csv": None}):
-        file = CaseFile(path, MODEL.names)
+        file = CaseFile(path, MODEL)
         for block in file.blocks(2):
             Cases.of(MODEL, block[list(file.variables)].rename(columns=file.variables))
 

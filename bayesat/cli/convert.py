@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import bayesat
 from bayesat.cli import options
+from bayesat.cli.output import check_output
 from bayesat.models.errors import QueryError
 
 
@@ -16,4 +17,5 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     if (args.file is None) == (args.output is None):
         raise QueryError("name one file to write, as in: bayesat convert asia asia.uai")
+    check_output(args, args.file)
     bayesat.save(options.model_of(args), args.file or args.output or "")

@@ -48,14 +48,6 @@ def given(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
-def check_output(name: str | None, source: str) -> None:
-    """Refuse now what would lose a long search, or the data."""
-    if name is not None and not Path(name).parent.is_dir():
-        raise FileError("there is no such folder", name)
-    if name is not None and Path(name).resolve() == Path(source).resolve():
-        raise FileError("the output would replace the input", name)
-
-
 def graph_in(name: str) -> BayesianNetwork | Mapping[str, Sequence[str]]:
     """A network, or the parents in JSON: as `learn` writes them, or as a bare mapping."""
     from bayesat.models.formats import opened

@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 import bayesat
-from bayesat.cli.output import add_output, report
+from bayesat.cli.output import add_output, check_output, report
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,6 +20,7 @@ def run(args: Namespace) -> None:
     from bayesat.exchange.key import any_file
     from bayesat.results import Weight
 
+    check_output(args)
     with any_file(args.answer) as file:
         output = sys.stdin.buffer.read() if args.answer == "-" else file.read_bytes()
     found = bayesat.decode(args.problem, output)

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import bayesat
 from bayesat.cli import options
+from bayesat.cli.output import check_output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,6 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from bayesat.drawing.picture import format_of
 
+    check_output(args)
     if args.output is not None:
         format_of(args.output)
     model = options.model_of(args, everything=args.mpe or not args.variables)

@@ -25,6 +25,7 @@ def add_explaining(parser: ArgumentParser) -> None:
     )
     group.add_argument("--exceeds", metavar="Q", help="is some explanation's weight above Q?")
     options.add_exact(parser)
+    options.add_do(parser)
     options.add_evidence(parser)
     options.add_constraints(parser, "a condition on explanations")
     options.add_engine(parser)

@@ -1,10 +1,12 @@
 """Write a problem for an external solver. `bayesat decode` reads its answer."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import Any
 
 import bayesat
 from bayesat.cli import data, options
+from bayesat.cli.output import check_output
 from bayesat.exchange import FORMATS
 from bayesat.learning import GRAPH_CLASSES, SCORES
 from bayesat.models.errors import QueryError
@@ -40,11 +42,17 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    data.check_output(args.output, args.model)
+    check_output(args, beside=(".evid", ".query", ".key") if _is_uai(args) else ())
     given = data.given(args, "task", "format", "encoding", "at_most_one", "presolve", *_LEARNING)
     source, query = _learning(args) if args.task == "learn" else _inference(args)
     for path in bayesat.export(source, args.output, **given, **query):
         print(path)
+
+
+def _is_uai(args: Namespace) -> bool:
+    from bayesat.models.formats.text import format_suffix
+
+    return (args.format or format_suffix(Path(args.output))[1:]) == "uai"
 
 
 def _learning(args: Namespace) -> tuple[object, dict[str, Any]]:

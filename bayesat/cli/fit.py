@@ -7,6 +7,7 @@ from pathlib import Path
 
 import bayesat
 from bayesat.cli import data, options
+from bayesat.cli.output import check_output
 from bayesat.models.errors import FileError
 
 
@@ -37,7 +38,7 @@ def run(args: Namespace) -> None:
 
     if format_suffix(Path(args.output)) not in MODEL_FORMATS:
         raise FileError(f"a model file's name ends in {' or '.join(MODEL_FORMATS)}", args.output)
-    data.check_output(args.output, args.source)
+    check_output(args)
     settings = data.given(args, "prior", "ess", "iterations", "tolerance", *options.LIMITS)
     settings |= data.reading_of(args) | {"hidden": dict(args.hidden) or None}
     with warnings.catch_warnings(record=True) as caught:

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bayesat
-from bayesat.cli import data, options
+from bayesat.cli import options
 from bayesat.cli.findings import parse_event, parse_findings
+from bayesat.cli.output import check_output
 from bayesat.models.errors import QueryError
 
 if TYPE_CHECKING:
@@ -83,8 +84,7 @@ def run(args: Namespace) -> None:
     build: Callable[..., Any] = getattr(reductions, KINDS[args.kind][0])
     given = {name: value for name, value in vars(args).items() if value is not None}
     del given["kind"], given["output"]
-    if args.source is not None:
-        data.check_output(args.output, args.source)
+    check_output(args)
     if "seed" in inspect.signature(build).parameters:
         asked = {name: given.pop(name) for name in ("observed", "explained") if name in given}
         model = build(**_arguments(args.kind, build, given))

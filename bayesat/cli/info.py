@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 import bayesat
 from bayesat.cli import options
-from bayesat.cli.output import add_output, report
+from bayesat.cli.output import add_output, check_output, report
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -21,6 +21,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from bayesat.results import table
 
+    check_output(args)
     if args.domain is not None:
         _report_profile(args)
         return

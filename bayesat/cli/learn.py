@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import bayesat
 from bayesat.cli import data, options
-from bayesat.cli.output import add_output, report, report_ranking
+from bayesat.cli.output import add_output, check_output, report, report_ranking
 from bayesat.learning import GRAPH_CLASSES, MOVES, SCORES, SEARCHES
 from bayesat.models.errors import QueryError
 
@@ -74,7 +74,6 @@ def run(args: Namespace) -> None:
     wants_network = suffix in MODEL_FORMATS
     _refuse_misuse(args, suffix, wants_network)
     task = _task_of(args)
-    args.json |= suffix == ".json"
     if suffix == ".jkl":
         scores = bayesat.local_scores(args.source, prune=not args.no_prune, **task)
         bayesat.save_scores(scores, args.output)
@@ -107,7 +106,7 @@ def _refuse_misuse(args: Namespace, suffix: str, wants_network: bool) -> None:
         raise QueryError(f"a {suffix} file holds one network; write --best to a .json file")
     if wants_network and format_suffix(Path(args.source)) == ".jkl":
         raise QueryError("local scores hold no data for tables; use -o graph.json, and then fit")
-    data.check_output(args.output, args.source)
+    check_output(args)
 
 
 def _task_of(args: Namespace) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from bayesat.cli import options
 from bayesat.cli.explaining import add_explaining, explain
+from bayesat.cli.output import check_output
 from bayesat.models.errors import QueryError
 
 
@@ -14,6 +15,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    check_output(args)
     model = options.model_of(args, everything=args.uai)
     variables = options.variables_of(args, model)
     if variables is None:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from bayesat.cli import options, uai
-from bayesat.cli.output import add_output, report
+from bayesat.cli.output import add_output, check_output, report
 from bayesat.models.errors import QueryError
 
 
@@ -13,6 +13,13 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--joint", action="store_true", help="one table over those variables")
     parser.add_argument("--cases", metavar="FILE", help="answer for each row of a CSV file")
     parser.add_argument("--fill", action="store_true", help="fill in the gaps of those rows")
+    parser.add_argument(
+        "--copy",
+        metavar="COLUMN",
+        action="append",
+        default=[],
+        help="a column of the cases that is no finding, whatever it looks like; repeatable",
+    )
     options.add_exact(parser)
     options.add_do(parser)
     options.add_evidence(parser)
@@ -22,27 +29,27 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    check_output(args)
     if args.cases is not None:
         from bayesat.cli import cases
 
-        options.refuse(args, "--cases", "--joint", "--exact", "--json", "--uai")
-        options.refuse(args, "--cases", "--evidence", "--evidence-file", "--constraint", "--do")
+        options.refuse(args, "--cases", "--joint", "--exact", "--json", "--uai", "--constraint")
         cases.run(args)
         return
-    if args.fill:
-        raise QueryError("--fill needs a file of cases: name it with --cases")
+    if args.fill or args.copy:
+        flag = "--fill" if args.fill else "--copy"
+        raise QueryError(f"{flag} needs a file of cases: name it with --cases")
     options.refuse(args, "--uai", "--joint", "--variables", "--query-file")
-    model = options.model_of(args, everything=not args.variables or bool(args.do))
+    model = options.model_of(args, everything=not args.variables)
     evidence, variables = options.condition_of(args, model), options.variables_of(args, model)
-    do = options.do_of(args, model)
     if args.joint and not variables:
         raise QueryError("--joint needs variables: name them with -v or --query-file")
     if args.joint and variables:
         with options.engine_of(args, model) as engine:
-            joint = engine.joint(variables, evidence, exact=args.exact, do=do)
+            joint = engine.joint(variables, evidence, exact=args.exact)
         rows = ({"states": states, "probability": p} for states, p in joint.items())
         report(args, lambda: str(joint), lambda: {"variables": joint.variables, "rows": [*rows]})
     else:
         with options.engine_of(args, model) as engine:
-            marginals = engine.marginals(evidence, variables=variables, exact=args.exact, do=do)
+            marginals = engine.marginals(evidence, variables=variables, exact=args.exact)
         report(args, lambda: uai.mar(marginals) if args.uai else str(marginals), marginals.to_dict)

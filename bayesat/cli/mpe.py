@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from bayesat.cli import options
 from bayesat.cli.explaining import add_explaining, explain
+from bayesat.cli.output import check_output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -12,4 +13,5 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    check_output(args)
     explain(args, options.model_of(args), None)

@@ -50,6 +50,7 @@ def model_of(args: Namespace, everything: bool = True) -> Model:
     from bayesat.arguments import budget_of
 
     network, budget = relational_of(args), budget_of(None, getattr(args, "time_limit", None), None)
+    everything |= bool(getattr(args, "do", None))
     return network.ground(None if everything else _atoms_in(args, network), budget.check_time)
 
 
@@ -161,8 +162,8 @@ def add_do(parser: ArgumentParser) -> None:
     parser.add_argument("--do", metavar="NAME=STATE", action="append", default=[], help=meaning)
 
 
-def do_of(args: Namespace, model: Model) -> dict[str, object] | None:
-    return parse_findings(model, args.do) or None
+def do_of(args: Namespace, model: Model) -> dict[str, object]:
+    return parse_findings(model, getattr(args, "do", ()))
 
 
 def add_exact(parser: ArgumentParser) -> None:
@@ -198,8 +199,11 @@ def add_engine(parser: ArgumentParser) -> None:
 
 @contextmanager
 def engine_of(args: Namespace, model: Model) -> Iterator[bayesat.Engine]:
+    """With `--do`, on the network that the intervention leaves."""
+    from bayesat.intervening import after
+
     with nullcontext() if args.cluster is None else cluster_at(args.cluster) as executor:
-        yield bayesat.Engine(
+        engine = bayesat.Engine(
             model,
             solver=_solver_of(args),
             encoding=args.encoding,
@@ -209,6 +213,8 @@ def engine_of(args: Namespace, model: Model) -> Iterator[bayesat.Engine]:
             memory_limit=args.memory_limit,
             executor=executor,
         )
+        with after(engine, do_of(args, model) or None) as engine:
+            yield engine
 
 
 def _solver_of(args: Namespace) -> Solver:

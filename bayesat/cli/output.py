@@ -2,14 +2,23 @@
 
 import json
 import math
+import shutil
+import sys
+import tempfile
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from bayesat.models.errors import LimitExceeded
+from bayesat.models.errors import FileError, LimitExceeded
+
+_INPUTS = (
+    *("model", "domain", "evidence_file", "query_file", "cases", "problem", "answer"),
+    *("source", "graph", "start", "super_structure", "colours"),
+)
+"""The arguments of any command that may name a file to read."""
 
 
 class _Result(Protocol):
@@ -30,7 +39,9 @@ def add_output(parser: ArgumentParser, uai: bool = False, files: str = "the resu
 
 def report(args: Namespace, text: Callable[[], str], data: Callable[[], object]) -> None:
     """Write a result in the form that was asked for. The other form is never computed."""
-    result = json.dumps(_plain(data()), ensure_ascii=False) if args.json else text()
+    is_named_json = (args.output or "").lower().removesuffix(".gz").endswith(".json")
+    is_json = args.json or (is_named_json and not getattr(args, "uai", False))
+    result = json.dumps(_plain(data()), ensure_ascii=False) if is_json else text()
     if args.output is None:
         print(result)
     else:
@@ -65,6 +76,40 @@ def report_ranking(
             raise LimitExceeded(f"the ranking stops at rank {len(found)}: {error}") from None
         raise
     write(complete=True)
+
+
+def write_table(
+    name: str | None, delimiters: Mapping[str, str], text: Callable[[str], Iterable[str]]
+) -> None:
+    """All or nothing of a table of any length. `text` takes the delimiter that the suffix names."""
+    from bayesat.models.case_files import replacing
+    from bayesat.models.formats import opened
+
+    if name is None:
+        with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
+            spool.writelines(text(","))
+            spool.seek(0)
+            shutil.copyfileobj(spool, sys.stdout)
+    else:
+        with opened(name, "an output", delimiters) as (path, mark), replacing(path) as stream:
+            stream.writelines(map(str.encode, text(mark)))
+
+
+def check_output(args: Namespace, *outputs: str | None, beside: Iterable[str] = ()) -> None:
+    """Refuse now what would lose a long search, or a file that the command reads.
+
+    The files are `-o` and `outputs`, and those named after `-o` with a suffix in `beside`.
+    """
+    inputs = [Path(name) for key in _INPUTS if isinstance(name := getattr(args, key, None), str)]
+    if "problem" in args:
+        inputs.append(Path(f"{args.problem}.key"))
+    if args.output is not None:
+        outputs += tuple(args.output + suffix for suffix in ("", *beside))
+    for name in filter(None, outputs):
+        if not Path(name).parent.is_dir():
+            raise FileError("there is no such folder", name)
+        if Path(name).is_file() and any(f.exists() and f.samefile(name) for f in inputs):
+            raise FileError("the output would replace the input; give it another name", name)
 
 
 def _write(name: str, text: str) -> None:

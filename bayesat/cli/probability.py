@@ -13,7 +13,7 @@ import bayesat
 from bayesat.cli import options, uai
 from bayesat.cli.explaining import report_verdict
 from bayesat.cli.findings import parse_event
-from bayesat.cli.output import add_output, report
+from bayesat.cli.output import add_output, check_output, report
 from bayesat.models.errors import QueryError
 
 
@@ -31,6 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--exceeds", metavar="Q", help="is the probability above Q?")
     options.add_exact(parser)
+    options.add_do(parser)
     options.add_evidence(parser)
     options.add_constraints(parser, "further evidence")
     options.add_engine(parser)
@@ -40,6 +41,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from bayesat.models.entries import log_of
 
+    check_output(args)
     if args.bounds and (args.event or args.exact):
         raise QueryError("--bounds is for the evidence alone, and takes no event and no --exact")
     if args.exceeds is not None and not args.event:
@@ -48,7 +50,9 @@ def run(args: Namespace) -> None:
         raise QueryError("--uai is for the evidence alone, and takes no event and no --bounds")
     model = options.model_of(args, everything=False)
     event, evidence = parse_event(model, args.event), options.condition_of(args, model)
-    label = "Pr(e)" if isinstance(model, bayesat.BayesianNetwork) else "Z(e)"
+    doing = [f"do({', '.join(args.do)})"] if args.do else []
+    is_network = isinstance(model, bayesat.BayesianNetwork)
+    label = f"Pr({' | '.join(['e', *doing])})" if is_network else "Z(e)"
     if args.bounds:
         with options.engine_of(args, model) as engine:
             bounds = engine.log_partition_bounds(evidence)
@@ -61,7 +65,8 @@ def run(args: Namespace) -> None:
             report_verdict(args, engine.probability_exceeds(event, args.exceeds, evidence))
             return
         if args.event:
-            label = f"Pr({', '.join(args.event)}{' | e' if args.constraint or evidence else ''})"
+            given = ["e"] * bool(args.constraint or evidence) + doing
+            label = f"Pr({', '.join(args.event)}{' | ' * bool(given)}{', '.join(given)})"
             answer = engine.probability(event, evidence, exact=args.exact)
         else:
             answer = engine.partition(evidence, exact=args.exact)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bayesat
 from bayesat.cli import options
+from bayesat.cli.output import check_output, write_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}
 _ROWS_AT_A_TIME = 10_000
 
 
@@ -29,31 +29,24 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from bayesat.models.formats.text import format_suffix, write_files
+    check_output(args)
+    write_table(args.output, _DELIMITERS, lambda delimiter: _as_csv(_samples(args), delimiter))
 
-    suffix = format_suffix(Path(args.output or "out.csv"))
-    if suffix not in (".csv", ".tsv", ".txt", ""):
-        raise bayesat.FileError("samples are written as .csv or .tsv", args.output)
-    separator = "\t" if suffix == ".tsv" else ","
+
+def _samples(args: Namespace) -> pd.DataFrame:
     model = options.model_of(args)
     engine = bayesat.Engine(
         model, threads=args.threads, time_limit=args.time_limit, memory_limit=args.memory_limit
     )
     evidence, do = options.condition_of(args, model), options.do_of(args, model)
-    pieces = _as_csv(engine.sample(args.count, evidence, seed=args.seed, do=do), separator)
-    if args.output is None:
-        sys.stdout.writelines(pieces)
-    else:
-        write_files({Path(args.output): pieces})
+    return engine.sample(args.count, evidence, seed=args.seed, do=do or None)
 
 
-def _as_csv(frame: pd.DataFrame, separator: str) -> Iterator[str]:
-    from bayesat.models.formats.spreadsheet import defused
+def _as_csv(frame: pd.DataFrame, delimiter: str) -> Iterator[str]:
+    from bayesat.models.case_files import cells_of
+    from bayesat.models.formats.spreadsheet import cell, csv_text
 
-    header = [defused(name) for name in frame.columns]
-    frame = frame.apply(lambda column: column.map(defused))
+    yield csv_text(([cell(name)] for name in frame.columns), delimiter)
     for first in range(0, len(frame), _ROWS_AT_A_TIME):
         rows = frame.iloc[first : first + _ROWS_AT_A_TIME]
-        yield rows.to_csv(
-            sep=separator, header=False if first else header, index=False, lineterminator="\n"
-        )
+        yield csv_text((cells_of(column) for _, column in rows.items()), delimiter)

@@ -1,6 +1,8 @@
 """Columns of numbers cut into intervals, each closed on the left."""
 
 import numbers
+import re
+import shlex
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import TypeAlias
@@ -19,12 +21,7 @@ Bins: TypeAlias = int | Mapping[str, Cuts | None] | None
 def binned(column: Column, cuts: Cuts) -> Column:
     """With the edges 18 and 65, the states are `<18`, `18..65` and `>=65`."""
     values = numbers_in(column.labels)
-    if np.isnan(values).any():
-        text = column.labels[int(np.isnan(values).argmax())]
-        raise QueryError(
-            f"column {column.name!r} cannot be binned, as {text!r} is not a plain number; "
-            f"if it marks a gap, pass missing={text!r} (--missing)"
-        )
+    refuse_strays(column, values)
     if isinstance(cuts, numbers.Integral) and int(cuts) >= 2:
         edges = _quantile_edges(values, column.counts(), int(cuts))
     else:
@@ -34,6 +31,18 @@ def binned(column: Column, cuts: Cuts) -> Column:
     if marks:
         labels = [f"<{marks[0]}", *(f"{a}..{b}" for a, b in pairwise(marks)), f">={marks[-1]}"]
     return column.recoded(labels, np.searchsorted(edges, values, side="right").tolist())
+
+
+def refuse_strays(column: Column, values: Floats, otherwise: str = "") -> None:
+    """Raise at the first cell that has no value, and say how to pass over all such."""
+    strays = column.texts(values)
+    if not strays:
+        return
+    fix = "write it as one"
+    if marks := [text for text in strays if not re.search(r"\d", text) or text[0] == "#"][:5]:
+        flags = " ".join(f"--missing={shlex.quote(mark)}" for mark in marks)
+        fix = f"if it marks a gap, pass missing={marks!r} ({flags})"
+    raise column.fault(marks or strays, f"{{}} is not a plain number; {fix}{otherwise}")
 
 
 def _quantile_edges(values: Floats, counts: list[int], bins: int) -> Floats:

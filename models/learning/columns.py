@@ -1,7 +1,9 @@
 """A column of text, as a file or a DataFrame gives it, before its states are settled."""
 
 import re
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +11,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayesat.models.arrays import Floats
-from bayesat.models.cases import MISSING, distinct_values
+from bayesat.models.cases import MISSING, distinct_values, has_decimal_comma
+from bayesat.models.errors import QueryError
+
+# Digits in groups of three, where the other mark, a second group or a blank leaves no doubt.
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+_TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3}")
 
 
 class Column(NamedTuple):
@@ -27,7 +34,7 @@ class Column(NamedTuple):
     def of(cls, name: object, cells: "pd.Series") -> "Column":
         is_declared = isinstance(cells.dtype, pd.CategoricalDtype)
         if is_declared:
-            codes, values = cells.cat.codes.to_numpy(), list(cells.cat.categories)
+            codes, values = cells.cat.codes.to_numpy(), cells.cat.categories.tolist()
         else:
             codes, values = distinct_values(cells)
         column = cls(str(name).strip(), [label_of(value) for value in values], codes, is_declared)
@@ -38,10 +45,17 @@ class Column(NamedTuple):
         places = {label: place for place, label in enumerate(labels)}
         return self.recoded(list(places), [places.get(old, MISSING) for old in self.labels])
 
+    def renamed(self, name_of: Callable[[str], str]) -> "Column":
+        """Labels that get one name become one."""
+        labels = [name_of(label) for label in self.labels]
+        return self._replace(labels=labels).over(dict.fromkeys(labels))
+
     def recoded(self, labels: Sequence[str], places: Sequence[int]) -> "Column":
         """Label `i` becomes `labels[places[i]]`."""
+        if list(places) == list(range(len(labels))):
+            return self._replace(labels=labels)
         narrowest = np.min_scalar_type(-1 - len(labels))
-        codes = np.array([*places, MISSING], narrowest)[self.codes]
+        codes = np.array([*places, MISSING], narrowest).take(self.codes)
         return self._replace(labels=labels, codes=codes)
 
     def counts(self) -> list[int]:
@@ -49,9 +63,33 @@ class Column(NamedTuple):
         counts = np.bincount(self.codes[self.codes >= 0], minlength=len(self.labels))
         return [int(count) for count in counts]
 
-    def seen(self) -> "Column":
-        """Without the labels that no cell holds."""
-        return self.over(label for label, n in zip(self.labels, self.counts(), strict=True) if n)
+    def texts(self, values: Floats) -> list[str]:
+        """The labels that are no numbers, given the `values` of all."""
+        return list(compress(self.labels, np.isnan(values)))
+
+    def first_row(self, label: str) -> int:
+        return int(np.argmax(self.codes == self.labels.index(label)))
+
+    def fault(self, labels: Iterable[str], cause: str) -> "CellError":
+        """About the first cell with one of these labels, which stands for `{}` in `cause`."""
+        wanted = set(labels)
+        row = int(np.argmax(np.array([*(x in wanted for x in self.labels), False])[self.codes]))
+        cause = cause.replace("{}", repr(self.labels[self.codes[row]]), 1)
+        return CellError(f"column {self.name!r}: {cause}", row)
+
+
+class Table(NamedTuple):
+    columns: list[Column]
+    rows: "pd.Index[Any]"
+    """What to call each row: its line in a file, or its label in a DataFrame."""
+
+
+class CellError(QueryError):
+    """The reader of the table knows what to call the row, which counts from 0."""
+
+    def __init__(self, cause: str, row: int) -> None:
+        super().__init__(cause)
+        self.row = row
 
 
 def label_of(value: object) -> str:
@@ -62,14 +100,22 @@ def label_of(value: object) -> str:
 
 
 def numbers_in(labels: Sequence[str]) -> Floats:
-    """The value of each label, or NaN. A comma is a decimal mark if it cannot group thousands."""
-    if any(re.fullmatch(r"[-+]?(\d+,(\d\d?|\d{4,})|0,\d+)", label) for label in labels):
-        labels = [label.replace(",", ".") for label in labels]
-    return np.fromiter(map(_number, labels), float, len(labels))
+    """The value of each label, or NaN.
+
+    Commas are decimal marks if one of them cannot group thousands. `1,234` is no number unless
+    they are, and `1.234` is none if they are.
+    """
+    texts = [unicodedata.normalize("NFKC", label).replace("\u2212", "-") for label in labels]
+    mark = "," if any("," in text and has_decimal_comma(text) for text in texts) else "."
+    return np.fromiter((_number(text, mark) for text in texts), float, len(texts))
 
 
-def _number(label: str) -> float:
+def _number(text: str, mark: str) -> float:
+    if doubtful := _TWO_WAYS.fullmatch(text):
+        return float(text.replace(",", ".")) if doubtful[1] == mark else np.nan
+    if grouped := _GROUPED.fullmatch(text):
+        text, mark = text.replace(grouped[1], ""), ","
     try:
-        return np.nan if "_" in label else float(label)
+        return np.nan if "_" in text else float(text.replace(mark, "."))
     except ValueError:
         return np.nan

@@ -1,6 +1,7 @@
 """Data from a DataFrame or a file. Cells are text, and each distinct text is a state."""
 
 import re
+import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -10,13 +11,14 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from bayesat.models.cases import MISSING_MARKS
-from bayesat.models.errors import FileError, QueryError, UnknownName
+from bayesat.models.arrays import Floats
+from bayesat.models.cases import MISSING_MARKS, row_name
+from bayesat.models.errors import QueryError, UnknownName
 from bayesat.models.formats import FilePath, opened
-from bayesat.models.formats.text import FormatError, read_text
+from bayesat.models.formats.text import FormatError
 from bayesat.models.labels import Labels
-from bayesat.models.learning.binning import Bins, Cuts, binned
-from bayesat.models.learning.columns import Column, label_of, numbers_in
+from bayesat.models.learning.binning import Bins, Cuts, binned, refuse_strays
+from bayesat.models.learning.columns import CellError, Column, label_of, numbers_in
 from bayesat.models.learning.dataset import Dataset
 from bayesat.models.learning.reading_files import READERS
 
@@ -25,6 +27,10 @@ DataSource: TypeAlias = Dataset | pd.DataFrame | FilePath
 _OTHERS = "*"  # in `bins`: every column that looks continuous and is not named
 _MOST_NUMBERS, _MOST_TEXTS = 20, 1000  # distinct values that pass for states
 _FEWEST_IDENTIFIERS = 10
+_FAILURE = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|ERROR!)|Err:\d{3}")
+_NOTHING = re.compile(r"n[./]?a\.?|<na>|-?nan|null|nil|none|missing|\\n|[-\u2013\u2014.?]+", re.I)
+_AMOUNT = re.compile(r"[-+]?[$€£¥]? ?\d[\d.,' \xa0\u202f]*\D{0,8}")
+_WITH_UNIT = re.compile(r"[$€£¥] ?[\d.,]+|-?[\d.,]+(\s?[%$€£¥]|\s[^\s\d]+)")
 
 
 def read_data(
@@ -41,24 +47,28 @@ def read_data(
     if isinstance(source, pd.DataFrame):
         if not header:
             raise QueryError("header=False is for files; a DataFrame has its own column names")
-        columns = [Column.of(name, cells) for name, cells in source.items()]
-        return _dataset(columns, missing, bins)
+        try:
+            return _dataset([Column.of(*column) for column in source.items()], missing, bins)
+        except CellError as error:
+            raise QueryError(f"{row_name(source.index, error.row)}, {error}") from None
     with opened(source, "a data", READERS) as (file, read):
-        columns = read(read_text(file), header)
-        if len(columns) == 1:
-            _check_undivided(columns[0])
-    try:
-        return _dataset(columns, missing, bins)
-    except UnknownName:
-        raise
-    except QueryError as error:
-        raise FileError(str(error), str(source)) from None
+        table = read(file, header)
+        if len(table.columns) == 1:
+            _check_undivided(table.columns[0])
+        try:
+            return _dataset(table.columns, missing, bins)
+        except UnknownName:
+            raise
+        except CellError as error:
+            raise FormatError(str(error), int(table.rows[error.row])) from None
+        except QueryError as error:
+            raise FormatError(str(error)) from None
 
 
 def _check_undivided(column: Column) -> None:
     """A lone column whose cells all split alike is a table with some other separator."""
     for separator, name in ((" ", "spaces"), ("|", "|")):
-        counts = {cell.count(separator) for cell in column.labels}
+        counts = {cell.count(separator) for cell in column.labels if cell}
         if len(counts) == 1 and counts != {0} and column.name.count(separator) in counts:
             raise FormatError(f"its columns seem separated by {name}; use commas or tabs")
 
@@ -107,45 +117,69 @@ def _settled(column: Column, named: Mapping[str, Cuts | None], others: Cuts | No
     if column.arity is not None:
         return column.over(_declared_states(column, column.arity))
     if column.name not in named:
-        if _looks_continuous(column):
+        values = numbers_in(column.labels)
+        is_continuous = _looks_continuous(column, values)
+        _check_cells(column, values, is_continuous)
+        if is_continuous:
             if others is not None:
                 return binned(column, others)
             raise _doubt(column, "looks continuous", "cut it into bins, as with bins=3 (--bins 3)")
-        _check_spellings(column)
+        _check_spellings(column, values)
     return column.over(_in_natural_order(column))
 
 
-def _looks_continuous(column: Column) -> bool:
+def _looks_continuous(column: Column, values: Floats) -> bool:
     """Raises for an identifier, which no binning would make a variable."""
-    values, distinct = numbers_in(column.labels), len(column.labels)
-    numbers = np.sort(values[np.isfinite(values)])
-    is_numeric = 2 * len(numbers) > distinct
-    cells = sum(column.counts())
+    numbers, distinct = np.sort(values[np.isfinite(values)]), len(column.labels)
+    amounts = len(numbers) + sum(bool(_AMOUNT.fullmatch(label)) for label in column.texts(values))
+    is_numeric = 2 * amounts > distinct
+    cells = int(np.count_nonzero(column.codes >= 0))
     rarely_repeats = distinct >= _FEWEST_IDENTIFIERS and distinct > 0.75 * cells
     if is_numeric:
-        is_identifier = rarely_repeats and distinct == cells and (np.diff(numbers) == 1).all()
+        is_identifier = rarely_repeats and len(numbers) == cells and (np.diff(numbers) == 1).all()
     else:
         is_identifier = rarely_repeats or distinct > _MOST_TEXTS
     if is_identifier:
         raise _doubt(column, "looks like an identifier", "remove it")
-    return is_numeric and (rarely_repeats or len(numbers) > _MOST_NUMBERS)
+    return is_numeric and (rarely_repeats or amounts > _MOST_NUMBERS)
 
 
-def _check_spellings(column: Column) -> None:
+def _check_cells(column: Column, values: Floats, is_continuous: bool) -> None:
+    """Refuse what is more likely a gap or a slip than a state.
+
+    That is a spreadsheet's error anywhere, any text in a continuous column, and among a few
+    numbers, `n/a` or `12 kg`. There, `3+` and `more` are states, as is `None` beside other text.
+    """
+    texts = column.texts(values)
+    keep = f", or {_keeping(column)}"
+    for failure in filter(_FAILURE.fullmatch, texts):
+        fix = f"if it marks a gap, pass missing={[failure]} (--missing='{failure}')"
+        raise column.fault([failure], f"{{}} is a spreadsheet's error; {fix}{keep}")
+    is_slip = (_NOTHING.fullmatch(text) or _WITH_UNIT.fullmatch(text) for text in texts)
+    if is_continuous or (len(values) - len(texts) > 1 and all(is_slip)):
+        refuse_strays(column, values, keep)
+
+
+def _check_spellings(column: Column, values: Floats) -> None:
     """`Yes` beside `yes`, or `1` beside `1.0`, is more likely a slip than two states."""
     spellings: dict[object, str] = {}
-    for label, value in zip(column.labels, numbers_in(column.labels).tolist(), strict=True):
+    for label, value in zip(column.labels, values.tolist(), strict=True):
         folded = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
         first = spellings.setdefault(value if abs(value) < 2**53 else folded, label)
         if first != label:
-            raise _doubt(column, f"holds both {first!r} and {label!r}", "spell them alike")
+            counts = dict(zip(column.labels, column.counts(), strict=True))
+            rarer, other = sorted([label, first], key=counts.__getitem__)
+            cause = f"{{}} is elsewhere spelt {other!r}; spell them alike, or {_keeping(column)}"
+            raise column.fault([rarer], cause)
 
 
 def _doubt(column: Column, finding: str, fix: str) -> QueryError:
-    return QueryError(
-        f"column {column.name!r} {finding}: {fix}, or keep its {len(column.labels):,} values as "
-        f"states with bins={{{column.name!r}: None}} (--categorical)"
-    )
+    return QueryError(f"column {column.name!r} {finding}: {fix}, or {_keeping(column)}")
+
+
+def _keeping(column: Column) -> str:
+    option = f"bins={{{column.name!r}: None}} (--categorical {shlex.quote(column.name)})"
+    return f"keep its {len(column.labels):,} values as states with {option}"
 
 
 def _in_natural_order(column: Column) -> list[str]:

@@ -200,7 +200,7 @@ def test_a_named_pipe_is_written_to_and_not_replaced(text):
         ("marginals asia --joint", "--joint needs variables"),
         ("marginals asia --threads 0", "threads"),
         ("marginals asia --time-limit nan", "time"),
-        ("marginals asia -o absent/out.txt", "absent/out.txt: No such file"),
+        ("marginals asia -o absent/out.txt", "absent/out.txt: there is no such folder"),
         ("convert asia", "name one file"),
         ("convert asia asia.txt", ".bif"),
     ],

@@ -7,6 +7,7 @@ import pytest
 import bayesat
 from bayesat import cli
 from bayesat.cli import cases
+from bayesat.models import case_files
 from bayesat.models.formats.spreadsheet import defused
 
 CLEAN = "id,smoke\n007,yes\n1e3,\n"
@@ -35,6 +36,7 @@ def ask(tmp_path, monkeypatch):
         CLEAN.replace(",", ", "),
         "sep=;\n" + CLEAN.replace(",", ";"),
         f"Ward 3,\n,\n{CLEAN},\n\n",
+        "Details,\n# Exported: May\nSmoke\n" + CLEAN,
         '"id","smoke"\n"007","yes",\n"1e3",""',
     ],
 )
@@ -92,13 +94,78 @@ def test_filled_formulas_stay_text_and_can_be_read_again(ask):
         assert Path("out.csv").read_text() == written
 
 
-def test_evidence_for_all_rows_is_refused(ask, capsys):
-    assert ask(CLEAN, "-e", "xray=yes") == 1
-    assert "--cases cannot be combined with --evidence" in capsys.readouterr().err
-
-
 def test_only_formulas_are_defused():
     for text in "=A1", "+A1", "-3+A1", "@SUM(A1)", " =A1", "\tA1", "-inf":
         assert defused(text) == f"'{text}"
     for text in "-3", "+.5", "-1e-9", "-2,5", "a=b", "":
         assert defused(text) == text
+
+
+def test_a_row_of_group_names_is_a_title(ask, capsys):
+    assert ask("Patient,,Findings\nid,ward,smoke\n1,A,no\n", "--fill") == 0
+    assert capsys.readouterr().out == "id,ward,smoke\n1,A,no\n"
+
+
+def test_empty_rows_are_cases_across_pieces(ask, capsys, monkeypatch):
+    monkeypatch.setattr(case_files, "_PIECE", 12)
+    assert ask("smoke,lung\nno,\n" + ",\n" * 40 + "yes,\n" + ",\n" * 40, "--fill") == 0
+    assert capsys.readouterr().out == "smoke,lung\n" + "no,no\n" * 41 + "yes,no\n"
+
+
+@pytest.mark.parametrize("row", ["TRUE;1.0;0,5;Zu\u0308rich", "True ;1,00;5E-01;ZÜRICH"])
+def test_cells_as_spreadsheets_rewrite_them(ask, capsys, row):
+    states = {"A": ["false", "true"], "B": [2, 1], "C": [5, 0.5], "D": ["Bern", "Zürich"]}
+    nodes = [bayesat.Node(name, own, [0.5, 0.5]) for name, own in states.items()]
+    child = bayesat.Node("E", 2, [[1, 0]] * 15 + [[0.25, 0.75]], list(states))
+    bayesat.save(bayesat.BayesianNetwork([*nodes, child]), "m.bif")
+    assert ask(f"A;B;C;D\n{row}\n", "-v", "E", model="m.bif") == 0
+    assert capsys.readouterr().out.endswith(",0.25,0.75\n")
+
+
+def test_findings_and_interventions_hold_for_all_rows(ask, capsys):
+    assert ask("bronc\nyes\n", "-v", "lung", "-e", "smoke=no") == 0
+    assert capsys.readouterr().out == "bronc,P(lung=yes),P(lung=no)\nyes,0.01,0.99\n"
+    assert ask("id,lung\n1,\n", "--fill", "-e", "either=yes", "-e", "tub=no") == 0
+    assert capsys.readouterr().out == "id,lung\n1,yes\n"
+    assert ask("asia\nno\n", "-v", "smoke", "--do", "bronc=yes") == 0
+    assert capsys.readouterr().out.endswith("no,0.5,0.5\n")
+    for options, cause in [
+        (["-e", "smoke=no"], "'smoke' has a column, and is also given for all rows"),
+        (["--do", "smoke=no"], "'smoke' has a column"),
+        (["-e", "xray=yes:1,no:2"], "a finding is one state"),
+    ]:
+        assert ask(CLEAN, *options) == 1
+        assert cause in capsys.readouterr().err
+
+
+def test_a_column_of_states_under_another_name_is_not_passed_over(ask, capsys):
+    text = "xray,Is a smoker\n,yes\n"
+    assert ask(text, "-v", "lung") == 1
+    assert "such as 'smoke'; correct its name, or pass --copy 'Is a" in capsys.readouterr().err
+    assert ask(text, "-v", "lung", "--copy", "Is a smoker") == 0
+    assert capsys.readouterr() == (
+        "xray,Is a smoker,P(lung=yes),P(lung=no)\n,yes,0.055,0.945\n",
+        "",
+    )
+    assert ask(CLEAN, "--copy", "idd") == 1
+    assert "no column 'idd'" in capsys.readouterr().err
+
+
+def test_a_frame_follows_the_same_rule():
+    engine = bayesat.Engine(bayesat.example("asia"))
+    frame = pd.DataFrame({"id": [1, 2], "smoke": ["yes", None], "lung": [None, "yes"]})
+    assert engine.predict_proba(frame, "lung")["lung", "yes"].tolist() == pytest.approx([0.1, 1])
+    assert engine.complete(frame).to_numpy().tolist() == [[1, "yes", "no"], [2, "yes", "yes"]]
+    for title, cause in ("smokes", "nearly the variable"), ("habit", "holds the states"):
+        with pytest.raises(bayesat.UnknownName, match=cause):
+            engine.log_likelihood(frame.rename(columns={"smoke": title}))
+    with pytest.raises(bayesat.UnknownName, match="no variable 'id'"):
+        engine.predict_proba(frame[["id"]])
+
+
+def test_samples_are_read_back_under_their_own_names(ask):
+    network = bayesat.BayesianNetwork([bayesat.Node("@A", ["+", "a,b"], [0.5, 0.5])])
+    bayesat.save(network, "a.bif")
+    assert cli.run(["sample", "a.bif", "--seed", "1", "-o", "drawn.csv"]) == 0
+    assert bayesat.fit({}, "drawn.csv").variables == network.variables
+    assert ask(Path("drawn.csv").read_text(), model="a.bif") == 0

@@ -1,5 +1,6 @@
 import csv
 import gzip
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesat.models.errors import BayesatError, FileError, QueryError, UnknownName
+from bayesat.models.learning import reading_files
 from bayesat.models.learning.reading import read_data
 
 
@@ -54,6 +56,8 @@ x,2
         ("a.csv", "sep=;\nA;B\nx;1\ny;\nx;2\n"),
         ("a.csv", "A,B\nx,1\n,,,,\ny,\nx,2\n"),
         ("a.csv", "A,B\nx,1,\ny,,\nx,2,\n"),
+        ("a.csv", '"sep=|"\nA|B\nx|1\ny|\nx|2\n'),
+        ("a.csv", 'A,B\r\r\n"x" ,1\r\r\ny,\r\r\nx,2\r\r\n'),
         ("a.tsv", "A\tB\nx\t1\ny\t\nx\t2\n"),
         ("a.dat", "# note\nA  B\n2\t2\n x 1 \ny ?\n\nx 2\n"),
         ("a.Arff", ARFF),
@@ -138,17 +142,17 @@ NAMES = "".join(f"p{n},a\n" for n in range(40))
         ("a.csv", "A,B,C\n,-,(kg)\nx,1,2\ny,2,3\n", "line 1: .*looks like units"),
         ("a.csv", "A,B\nx,1\n\ny\n", "a.csv, line 4: expected 2 cells"),
         ("a.csv", 'A,B\n"x\ny",1\ny,2,3\n', "a.csv, line 4: expected 2 cells"),
-        ("a.csv", 'A,B\nx,1\ny,"2\nx,1\n', "line 3: a quote is left open"),
+        ("a.csv", 'A,B\nx,1\ny,"2\nx,1\n', "line 3: a quote may be left open"),
         ("a.csv", "x,1\ny,2\nx,3\n", "line 1: .*header=False"),
         ("a.csv", "A,B\n", "no rows"),
         ("a.csv", "\n \n", "no rows"),
         ("a.csv", "A,A\nx,y\n", "2 columns are named 'A'"),
         ("a.csv", ",A,B\n0,x,y\n", "column 1 has no name"),
         ("a.csv", "A,B\nx,\ny,?\n", "'B' has no value"),
-        ("a.csv", "A\nyes\nYes\n", "'A' holds both 'Yes' and 'yes'"),
-        ("a.csv", "A\n\xe9\ne\u0301\n", "'A' holds both"),
+        ("a.csv", "A\nyes\nYes\n", "line 2: column 'A': 'yes' is elsewhere spelt 'Yes'"),
+        ("a.csv", "A\n\xe9\ne\u0301\n", "elsewhere spelt"),
         ("a.csv", "A,B\nx,1\ny,2\nTotal,3\n", "line 4: the row 'Total'"),
-        ("a.csv", "A\n1\n1.0\n", "'A' holds both '1' and '1.0'"),
+        ("a.csv", "A\n1\n1.0\n", "'1.0' is elsewhere spelt '1'"),
         ("a.csv", "A,B\n" + NUMBERS, "'A' looks continuous.*bins=3"),
         ("a.csv", "A,B\n" + NAMES, "'A' looks like an identifier"),
         ("a.csv", "A\n" + "\n".join(map(str, range(12))), "'A' looks like an identifier"),
@@ -159,6 +163,11 @@ NAMES = "".join(f"p{n},a\n" for n in range(40))
         ("a.arff", ARFF + "w,1\n", "line 11: 'w' is not among the declared values of 'A'"),
         ("a.arff", ARFF + "{0 x}\n", "line 11: sparse"),
         ("a.arff", "A,B\nx,1\n", "@attribute"),
+        ("a.csv", "A B\nx 1\ny 2\n", "separated by spaces"),
+        ("a.csv", "A,B\nx,1\nA,B\ny,2\n", "line 1: .*the copy on line 3"),
+        ("a.csv", 'A,B\nx,"1\ny,2\nx,"3\ny,4\n', "line 2: a quote may be left open"),
+        ("a.csv", 'A,B\n"x,y",1\nz\n', "line 3: expected 2 cells"),
+        ("a.csv", "A,B\nx,1\ny\0,2\n", "line 3: the byte 0x00"),
         ("a.xlsx", "", r"ends in \.csv"),
     ],
 )
@@ -196,7 +205,7 @@ def test_bad_bins_are_refused(cuts):
 
 
 def test_bins_need_numbers_and_known_columns(read):
-    with pytest.raises(BayesatError, match="missing='NA'"):
+    with pytest.raises(BayesatError, match=r"line 2: column 'A': .*missing=\['NA'\]"):
         read("A,B\nNA,a\n" + NUMBERS, bins=2)
     with pytest.raises(UnknownName, match="did you mean 'age'"):
         read("age\n1\n", bins={"agee": 2})
@@ -213,3 +222,103 @@ def test_the_public_files_have_their_published_shapes(data):
                 read_data(folder / row.file)
     votes = read_data(folder / "vote.arff")
     assert (votes.codes.shape, votes.missing_cells) == ((17, 435), 392)
+
+
+@given(
+    rows=st.lists(
+        st.lists(st.sampled_from(["a", "b,c", 'd"\n\ne', "07", ""]), min_size=2, max_size=2)
+    ),
+    length=st.integers(8, 40),
+)
+def test_pieces_may_end_anywhere(tmp_path_factory, rows, length):
+    rows, path = [*rows, ["a", "a"]], tmp_path_factory.getbasetemp() / "pieces.csv"
+    with path.open("w", newline="") as stream:
+        csv.writer(stream).writerows([["left", "right"], ["a", "a"], *rows])
+    rows = [row for row in [["a", "a"], *rows] if any(row)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reading_files, "_PIECE", length)
+        assert [*cells(read_data(path)).values()] == [[r[i] or None for r in rows] for i in (0, 1)]
+        lines = path.read_text().count("\n")
+        path.write_text(path.read_text() + "short\n")
+        with pytest.raises(FileError, match=f"line {lines + 1}: expected 2 cells"):
+            read_data(path)
+
+
+def test_cells_stay_as_they_are_written(read):
+    assert read("A B\n2 2\n007 true\n1e3 false\n", "a.dat").states == (
+        ("007", "1e3"),
+        ("false", "true"),
+    )
+    assert cells(read("'@A\n'+\n'-\n'tis\n")) == {"@A": ["+", "-", "'tis"]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+def test_another_encoding_is_named(tmp_path, encoding):
+    (path := tmp_path / "a.txt").write_text("A\tB\né\t1\n", encoding)
+    with pytest.raises(FileError, match="save the file as UTF-8"):
+        read_data(path)
+
+
+def test_semicolons_win_over_decimal_commas(read):
+    expected = {"0": ["1,5", "2,5"], "1": ["0,25", "7,5"]}
+    for title in "", "sep=;\n":
+        assert cells(read(title + "1,5;0,25\n2,5;7,5\n", header=False)) == expected
+
+
+@pytest.mark.parametrize("numbers", [["1", "2", "3"], [str(n / 4) for n in range(40)]])
+@pytest.mark.parametrize("stray", ["n/a", "NA", "nan", "NULL", "-", "#DIV/0!", "12 kg", "$5"])
+def test_a_stray_cell_among_numbers_is_named(read, numbers, stray):
+    column = [*numbers[:2], stray, *numbers[2:], "?"]
+    text = "\n".join(["W", *column])
+    for options in {}, {"bins": 3}, {"bins": {"W": 3}}:
+        with pytest.raises(FileError, match=f"line 4: column 'W': {re.escape(repr(stray))} is "):
+            read(text, **options)
+    with pytest.raises(QueryError, match=f"row 12, column 'W': {re.escape(repr(stray))} is "):
+        read_data(pd.DataFrame({"W": column}, range(10, 10 + len(column))))
+    assert read(text, missing=stray, bins=3).missing_cells == 2
+    assert cells(read(text, bins={"W": None}))["W"] == [*column[:-1], None]
+
+
+def test_every_mark_of_a_gap_is_offered_at_once(read):
+    with pytest.raises(FileError, match=re.escape("(--missing='#N/A' --missing=n/a)")):
+        read("W\n1\n#N/A\nn/a\n2\n", bins={"W": 2})
+
+
+def test_amounts_with_units_and_errors_are_no_labels(read):
+    with pytest.raises(FileError, match="line 2: column 'W': '0 kg' is not a plain number"):
+        read("W\n" + "".join(f"{n} kg\n" for n in range(300)) * 3)
+    with pytest.raises(FileError, match="line 3: column 'A': '#REF!' is a spreadsheet's error"):
+        read("A\nlow\n#REF!\nhigh\n")
+
+
+@pytest.mark.parametrize(
+    "states",
+    [
+        ("0", "1", "2", "3+"),
+        ("2", "4", "5more", "more"),
+        ("1", "2", "2a"),
+        ("5 mg", "10 mg", "None"),
+    ],
+)
+def test_labels_that_hold_numbers_are_states(read, states):
+    assert read("\n".join(["A", *states])).states == (states,)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        "61.5|1,090.5|1,000,000",
+        "61,5|1.090,5|1.000.000",
+        "61,5|1\xa0090,5|1 000 000",
+        "\uff16\uff11.5|1'090.5|1E6",
+    ],
+)
+def test_numbers_as_spreadsheets_format_them(read, column):
+    text = "W;B\n" + "".join(f"{number};a\n" for number in column.split("|"))
+    assert read(text, bins={"W": [61.5, 62, 1090.5, 1091, 1e6]}).codes[0].tolist() == [1, 3, 5]
+
+
+@pytest.mark.parametrize("rows", ["61,5;a\n1.090;a\n", "61.5;a\n1,090;a\n"])
+def test_a_mark_that_may_group_thousands_is_not_guessed(read, rows):
+    with pytest.raises(FileError, match=r"line 3: column 'W': '1.090' is not a plain number"):
+        read("W;B\n" + rows, bins={"W": [100]})
