@@ -7,8 +7,9 @@ import pandas as pd
 
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.simplify import simplify
-from bayesat.models.arrays import starts
+from bayesat.models.arrays import Flags, Ints, starts
 from bayesat.models.evidence import likelihoods
+from bayesat.models.graph import FactorGraph
 from bayesat.routes.question import Question
 from bayesat.solvers.circuit.sampling import draw_forward, draw_posterior
 
@@ -28,16 +29,23 @@ def samples(question: Question, count: int, seed: int | None, budget: Budget) ->
             simple.graph, weights[simple.cells], states, random, budget
         ):
             raise question.impossible(budget)
-        for variable, first in enumerate(starts(simple.graph.cardinality)[:-1]):
-            states[variable] = simple.cells[first:][states[variable]] - model.first_cell[variable]
+        first_left = starts(simple.graph.cardinality)  # only the states that are left were numbered
+        for variable in np.flatnonzero(simple.graph.cardinality < graph.cardinality).tolist():
+            left = simple.cells[first_left[variable] : first_left[variable + 1]]
+            states[variable] = (left - model.first_cell[variable])[states[variable]]
     if barren is not None:
-        parents = {v: graph.scope(v)[:-1].tolist() for v in np.flatnonzero(barren).tolist()}
-        order = (v for v in graphlib.TopologicalSorter(parents).static_order() if barren[v])
-        draw_forward(graph, order, states, random, budget)
+        draw_forward(graph, _parents_first(graph, barren), states, random, budget)
 
     kinds = {names: pd.CategoricalDtype([*names]) for names in set(model.variables.values())}
     columns = {
-        name: pd.Categorical.from_codes(codes, dtype=kinds[names])
+        name: pd.Categorical.from_codes(codes, dtype=kinds[names], validate=False)
         for (name, names), codes in zip(model.variables.items(), states, strict=False)
     }
     return pd.DataFrame(columns, pd.RangeIndex(count), copy=False)
+
+
+def _parents_first(network: FactorGraph, chosen: Flags) -> Ints:
+    members, first = network.scope_variables.tolist(), network.scope_start.tolist()
+    parents = {v: members[first[v] : first[v + 1] - 1] for v in np.flatnonzero(chosen).tolist()}
+    order = np.fromiter(graphlib.TopologicalSorter(parents).static_order(), np.int64)
+    return order[chosen[order]]
