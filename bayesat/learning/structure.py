@@ -7,7 +7,7 @@ import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from bayesat.models.arrays import Ints
 from bayesat.models.errors import LimitExceeded, QueryError
 from bayesat.models.learning.dataset import Dataset
 from bayesat.models.learning.local_scores import LocalScores
+from bayesat.models.learning.nearby import Families, Graph
 from bayesat.models.model import names_in
 from bayesat.solvers.structure.best import BestGraph
 
@@ -86,7 +87,7 @@ def local_search(
 
     It starts from `start`, or from a greedily oriented skeleton, and is never called optimal.
     """
-    from bayesat.solvers.structure.local_search import greedy_start
+    from bayesat.solvers.structure.local_search import greedy_steps
     from bayesat.solvers.structure.local_search import steps as improvements
 
     task, moves, radius = Task(source, options), names_in(moves), whole("radius", radius, 1)
@@ -96,20 +97,22 @@ def local_search(
         raise QueryError(f"the moves are {', '.join(MOVES)}, not {', '.join(moves)}")
     if not task.shape.is_any_dag or task.options.solver != "auto" or task.options.validate:
         raise QueryError("a local search takes no class of graphs, no solver and no validation")
-    scores, shortfall = _scores_in_time(task, prune=False)
-    choice = greedy_start(scores) if start is None else _choice_of(start, scores)
-    if choice is None:
+    families, names = task.families(radius), task.source.names
+    graph = families.sparse_graph() if start is None else _graph_of(start, names, families)
+    if graph is None:
         raise no_graph()
     taken, note = 0, "a local search, stopped early"
     with contextlib.suppress(LimitExceeded, KeyboardInterrupt):
-        for better in itertools.islice(
-            improvements(scores, choice, moves, radius, task.budget), most
-        ):
-            choice, taken = better, taken + 1
+        for better in greedy_steps(families, graph, task.budget) if start is None else ():
+            graph = better
+        found = improvements(families, graph, moves, radius, task.budget)
+        for better in itertools.islice(found, most):
+            graph, taken = better, taken + 1
         if taken != most:
             note = f"a local optimum: no graph within {radius} edits ({', '.join(moves)}) is better"
-    bound = math.inf if shortfall else BestGraph(scores).bound
-    return task.result(scores, choice, bound, "local search", shortfall or note)
+    tables = ({(*own,): cast(float, families.score(v, own))} for v, own in enumerate(graph))
+    chosen = LocalScores.pack(names, tables)
+    return task.result(chosen, np.arange(len(names)), families.bound, "local search", note)
 
 
 def local_scores(source: object, *, prune: bool = True, **options: Any) -> LocalScores:
@@ -209,13 +212,10 @@ def _by_structural_em(task: Task) -> LearnedGraph:
     return found
 
 
-def _choice_of(graph: object, scores: LocalScores) -> Ints:
-    number = {name: variable for variable, name in enumerate(scores.names)}
-    choice = []
-    for name, parents in parents_of(graph, scores.names).items():
-        wanted = sorted(number[parent] for parent in parents)
-        matches = (f for f in scores.families(number[name]) if scores.parents(f).tolist() == wanted)
-        if (family := next(matches, None)) is None:
+def _graph_of(structure: object, names: Sequence[str], families: Families) -> Graph:
+    number, graph = {name: variable for variable, name in enumerate(names)}, []
+    for name, parents in parents_of(structure, names).items():
+        graph.append(frozenset(number[parent] for parent in parents))
+        if families.score(number[name], graph[-1]) is None:
             raise QueryError(f"the parents ({', '.join(parents)}) of {name!r} are not allowed")
-        choice.append(family)
-    return np.array(choice, np.int64)
+    return tuple(graph)

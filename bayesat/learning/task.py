@@ -18,10 +18,12 @@ from bayesat.learning.searching import check
 from bayesat.models.arrays import Ints
 from bayesat.models.errors import QueryError
 from bayesat.models.formats.text import format_suffix
+from bayesat.models.learning.criterion import Criterion, validate
 from bayesat.models.learning.dataset import Dataset
 from bayesat.models.learning.given_scores import from_mapping, with_unlisted
 from bayesat.models.learning.jkl import read_jkl
 from bayesat.models.learning.local_scores import LocalScores
+from bayesat.models.learning.nearby import Families, ListedFamilies, ScoredFamilies
 from bayesat.models.learning.pruning import undominated
 from bayesat.models.learning.reading import read_data
 from bayesat.models.learning.scoring import score_data
@@ -59,11 +61,6 @@ class Task:
             if options.unlisted_zero:
                 allowed = with_unlisted(given, self.rules, every=not (prune or options.validate))
             return allowed.only(undominated(allowed)) if prune else allowed
-        if given.missing_cells:
-            raise QueryError(
-                f"{given.missing_cells:,} cells are missing, so local scores are not defined; "
-                "`learn` handles that by structural EM"
-            )
         return score_data(
             given,
             options.score_name,
@@ -74,6 +71,19 @@ class Task:
             check=budget.check_time,
             memory_limit=budget.memory_limit,
         )
+
+    def families(self, radius: int) -> Families:
+        """For a search that looks `radius` arcs around the families that it has."""
+        if isinstance(self.source, LocalScores):
+            return ListedFamilies(self.scores(prune=False))
+        terms = self.source, self.options.score_name, self.options.ess
+        validate(*terms)
+        # The rows are grouped whatever the time limit, so that there is a graph to return.
+        families = ScoredFamilies(
+            Criterion(*terms, lambda: None), self.rules, self.budget.check_time
+        )
+        self.budget.check_memory(families.bytes_needed(radius), f"a search of radius {radius}")
+        return families
 
     def result(
         self, scores: LocalScores, choice: Ints, bound: float, solver: str, note: str = ""

@@ -1,7 +1,4 @@
-"""Local scores from complete data, in natural logarithms.
-
-Each score is a sum over the contingency table of the family, less a sum over that of the parents,
-less a penalty. So each *set* of variables is counted once, whichever families it serves.
+"""Local scores from complete data. Each set is counted once, whichever families it serves.
 
 A child's parent sets are taken by size. Pruning closes a set, and with it all its supersets, once a
 subset scores as much as any of them could. Under BIC and AIC none scores above minus its penalty.
@@ -10,7 +7,6 @@ the first case in a cell is predicted with probability at most 1 / arity.
 """
 
 import math
-import numbers
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import NamedTuple
@@ -18,19 +14,17 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesat.models.arrays import Floats, Ints, starts
-from bayesat.models.errors import LimitExceeded, QueryError
+from bayesat.models.errors import LimitExceeded
 from bayesat.models.learning.arc_rules import ArcRules
+from bayesat.models.learning.criterion import Criterion, Tallies, validate
 from bayesat.models.learning.dataset import Dataset
 from bayesat.models.learning.local_scores import LocalScores
-from bayesat.models.learning.scoring_counts import group_rows, sum_cells
 from bayesat.models.learning.set_trie import add_sets, empty_trie, slot_count
 
-SCORES = ("bic", "aic", "bdeu", "k2", "loglik")
 MAX_FAMILIES = 50_000_000
 
 _TIE = 1e-9  # a gain over a subset that is this small is rounding
 _BATCH = 2**16  # parent sets
-_ROW_VISITS = 40_000_000  # in one call of the kernel: under 0.1 s
 
 
 class _Choices(NamedTuple):
@@ -80,7 +74,7 @@ def score_data(
 
     `ess` is BDeu's equivalent sample size. `check` is called often, and may raise to end the work.
     """
-    _validate(dataset, score, ess)
+    validate(dataset, score, ess)
     choices = _choices(arcs, check)
     size = _size(dataset, score, choices, threads, memory_limit)
     found: list[list[tuple[Ints, Floats]]] = [[] for _ in choices]
@@ -88,7 +82,7 @@ def score_data(
     best = {child: np.empty(0) for child in range(len(choices))}
     subsets = _Subsets(np.empty((1, 0), np.int64), np.empty((1, 0), np.int64))
     with ThreadPoolExecutor(threads) as pool:
-        scorer = _Scorer(dataset, score, ess, size, pool, threads, check)
+        scorer = _Scorer(Criterion(dataset, score, ess, check), size, pool, threads, check)
         while best:
             level = subsets.members.shape[1]
             for child, previous in list(best.items()):
@@ -125,67 +119,44 @@ class _Scorer:
 
     def __init__(
         self,
-        dataset: Dataset,
-        score: str,
-        ess: float,
+        criterion: Criterion,
         size: _Size,
         pool: Executor,
         threads: int,
         check: Callable[[], object],
     ) -> None:
-        self.pool, self.threads, self.check, self.depth = pool, threads, check, size.depth
-        self.rows = group_rows(dataset, check)
-        self.arities = np.array([len(states) for states in dataset.states], float)
-        self.cost = {"bic": math.log(max(dataset.case_count, 1)) / 2, "aic": 1.0}.get(score, 0.0)
-        self.log_priors, self.log_shares = np.empty(0), np.zeros(len(self.arities))
-        self.parent_column = np.zeros(len(self.arities), np.int64)
-        if score == "bdeu":
-            self.log_priors, self.log_shares = np.log([float(ess)]), np.log(self.arities)
-        elif score == "k2":  # a cell of the family has prior 1, so one of the parents has the arity
-            priors = np.union1d(self.arities, [1.0])
-            self.log_priors = np.log(priors)
-            self.parent_column = np.searchsorted(priors, self.arities)
-        weights = self.rows.weights
-        has_whole_cases = weights[weights > 0].min() * self.rows.unit >= 1
-        self.cell_cost = np.log(self.arities) * (len(self.log_priors) > 0 and has_whole_cases)
-        self.trie = empty_trie(size.node_count)
-        self.sums = np.empty((len(self.trie), max(1, len(self.log_priors))))
-        self.occupied = np.zeros(len(self.trie), np.int32)  # zero until the set is counted
+        self.criterion, self.pool, self.threads, self.check = criterion, pool, threads, check
+        self.tallies = Tallies(criterion, empty_trie(size.node_count), size.depth)
 
     def score(self, child: int, parents: Ints, to_beat: Floats) -> tuple[Floats, Floats]:
         """The score of each family, and a bound on those of its supersets.
 
         Both are -inf, and nothing is counted, where the penalty alone is too great.
         """
-        penalties = np.full(len(parents), self.cost * (self.arities[child] - 1))
+        penalties = np.full(len(parents), self.criterion.row_cost[child])
         for column in parents.T:
-            penalties *= self.arities[column]
+            penalties *= self.criterion.arities[column]
         hopeful = to_beat < -penalties
         given = self._counted(parents[hopeful])
         joint = self._counted(_joined(parents[hopeful], np.array([child])))
-        fits = self.sums[joint, 0] - self.sums[given, self.parent_column[child]]
         scores, ceilings = np.full((2, len(parents)), -np.inf)
-        scores[hopeful] = fits - penalties[hopeful]
-        ceilings[hopeful] = -self.cell_cost[child] * self.occupied[joint]
+        scores[hopeful] = self.tallies.fits(child, joint, given) - penalties[hopeful]
+        ceilings[hopeful] = -self.criterion.cell_cost[child] * self.tallies.occupied[joint]
         return scores, ceilings
 
     def _counted(self, sets: Ints) -> Ints:
-        nodes = add_sets(self.trie, np.arange(len(sets) + 1) * sets.shape[1], sets.ravel())
-        is_new = self.occupied[nodes] == 0
+        nodes = add_sets(self.tallies.trie, np.arange(len(sets) + 1) * sets.shape[1], sets.ravel())
+        is_new = self.tallies.occupied[nodes] == 0
         new = nodes[is_new][np.lexsort([nodes[is_new], *sets[is_new].T[::-1]])]
-        step = max(1, _ROW_VISITS // (len(self.rows.weights) * self.depth * self.sums.shape[1]))
+        step = self.tallies.batch_size
         for start in range(0, len(new), step * self.threads):
             self.check()
             batch = new[start : start + step * self.threads]
             if self.threads == 1 or len(batch) * 100 < step:
-                self._count(batch)
+                self.tallies.count(batch)
             else:
-                list(self.pool.map(self._count, np.array_split(batch, self.threads)))
+                list(self.pool.map(self.tallies.count, np.array_split(batch, self.threads)))
         return nodes
-
-    def _count(self, nodes: Ints) -> None:
-        terms = self.log_priors, self.log_shares, self.sums, self.occupied
-        sum_cells(self.rows, self.trie, nodes, self.depth, *terms)
 
 
 def _joined(sets: Ints, extra: Ints) -> Ints:
@@ -193,18 +164,6 @@ def _joined(sets: Ints, extra: Ints) -> Ints:
     if len(extra) == 0:
         return sets
     return np.sort(np.hstack([sets, np.broadcast_to(extra, (len(sets), len(extra)))]), axis=1)
-
-
-def _validate(dataset: Dataset, score: str, ess: float) -> None:
-    if score not in SCORES:
-        raise QueryError(f"there is no score {score!r}; the scores are {', '.join(SCORES)}")
-    if not isinstance(ess, numbers.Real) or not 0 < ess < math.inf:
-        raise QueryError(f"ess, the equivalent sample size, is a positive number, not {ess!r}")
-    if not dataset.names or not dataset.case_count > 0:
-        raise QueryError("there are no data to score")
-    if dataset.codes.min() < 0:
-        missing = dataset.missing_cells
-        raise QueryError(f"local scores need complete data, but cells are missing ({missing:,})")
 
 
 def _choices(arcs: ArcRules, check: Callable[[], object]) -> list[_Choices]:

@@ -1,7 +1,7 @@
 """Numbers for sets of variables, however many variables there are.
 
-A set is the path of its ascending members in a trie. The trie is one open hash table of
-(prefix, last member) pairs, and a set's *node* is its slot there. Node 0 is the empty set.
+A set is the path of its members in a trie: ascending, if it is to be found again. The trie is one
+open hash table of (prefix, last member) pairs. A set's *node* is its slot, and 0 is the empty set.
 """
 
 import numpy as np
@@ -26,7 +26,7 @@ def empty_trie(node_count: int) -> Ints:
 
 
 def add_sets(trie: Ints, start: Ints, members: Ints) -> Ints:
-    """The node of each run of ascending members."""
+    """The node of each run of members."""
     nodes = np.empty(len(start) - 1, np.int64)
     _add_sets(trie, start, members, nodes)
     return nodes

@@ -9,101 +9,39 @@ Only the ends of a step count: the graphs in between need not be acyclic or list
 `TOLERANCE` is rounding, as between equivalent graphs, and is no improvement.
 """
 
-from collections.abc import Collection, Iterator
-from itertools import pairwise
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from bayesat.encoders.budget import Budget
-from bayesat.models.arrays import Flags, Ints, starts
-from bayesat.models.errors import QueryError
-from bayesat.models.learning.local_scores import LocalScores
-from bayesat.models.walks import cycle_in
+from bayesat.models.learning.nearby import Change, Families, Graph, Parents
 from bayesat.solvers.structure.best import TOLERANCE
-
-MOVES = ("add", "delete", "reverse")
-
-
-def improve(
-    scores: LocalScores, choice: Ints, moves: Collection[str], radius: int, budget: Budget
-) -> Ints | None:
-    """A better DAG within `radius` edits of the DAG `choice`, or None if there is none.
-
-    It is the best single edit if one helps, and otherwise has as few edits as possible. With
-    additions alone or deletions alone, it is the best change to any one variable.
-    """
-    return next(steps(scores, choice, moves, radius, budget), None)
 
 
 def steps(
-    scores: LocalScores, choice: Ints, moves: Collection[str], radius: int, budget: Budget
-) -> Iterator[Ints]:
-    """Improve again and again, up to a local optimum."""
-    for move in moves:
-        if move not in MOVES:
-            raise QueryError(f"there is no move {move!r}; the moves are {', '.join(MOVES)}")
-    if radius < 1:
-        raise QueryError(f"the radius must be at least 1, not {radius}")
-    graph = _Neighbourhood(scores, choice, frozenset(moves), radius, budget)
-    while step := graph.find_step():
-        graph.take(step)
-        yield graph.choice.copy()
+    families: Families, graph: Graph, moves: Collection[str], radius: int, budget: Budget
+) -> Iterator[Graph]:
+    """Ever better DAGs, each within `radius` edits of the last, up to a local optimum.
+
+    A step is the best single edit if one helps, and otherwise has as few edits as possible. With
+    additions alone or deletions alone, it is the best change to any one variable.
+    """
+    return _Neighbourhood(families, graph, frozenset(moves), radius, budget).climb()
 
 
-def greedy_start(scores: LocalScores) -> Ints | None:
-    """A DAG found quickly, or None if there is none.
+def greedy_steps(families: Families, sparse: Graph, budget: Budget) -> Iterator[Graph]:
+    """Towards a good start.
 
-    The skeleton joins each variable to its best parents. Its edges are oriented one at a time,
+    The skeleton joins each variable to its favourite parents. Its edges are oriented one at a time,
     the greatest gain first, and those that gain nothing are left out.
     """
-    start = _sparse_graph(scores)
-    if start is None:
-        return None
-    count, sizes = len(scores.names), np.diff(scores.parent_start)
-    heads, tails = np.repeat(scores.children, sizes), scores.parent_variables
-    edges = np.minimum(heads, tails) * count + np.maximum(heads, tails)
-    in_skeleton = np.zeros(len(sizes), bool)
-    in_skeleton[start] = in_skeleton[scores.family_start[:-1]] = True
-    skeleton = edges[np.repeat(in_skeleton, sizes)]
-    kept = _count(np.isin(edges, skeleton), scores.parent_start) == sizes
-    families = np.flatnonzero(kept)
-    choice = np.searchsorted(families, start)
-    for better in steps(scores.only(kept), choice, ["add"], 1, Budget()):
-        choice = better
-    return families[choice]
+    skeleton = [set(parents) for parents in sparse]
+    for child, parents in enumerate(sparse):
+        for parent in parents | families.favourite(child):
+            skeleton[child].add(parent)
+            skeleton[parent].add(child)
+    yield from _Neighbourhood(families, sparse, frozenset(["add"]), 1, budget, skeleton).climb()
 
 
-def _sparse_graph(scores: LocalScores) -> Ints | None:
-    """Each variable takes its smallest family, as soon as it has one among those placed."""
-    children, sizes = scores.children, np.diff(scores.parent_start)
-    choice = np.full(len(scores.names), -1)
-    while (waiting := choice < 0).any():
-        blocked = _count(waiting[scores.parent_variables], scores.parent_start)
-        ready = np.flatnonzero(waiting[children] & (blocked == 0))
-        if not len(ready):
-            return None
-        ready = ready[np.argsort(sizes[ready], kind="stable")]
-        placed, first = np.unique(children[ready], return_index=True)
-        choice[placed] = ready[first]
-    return choice
-
-
-def _count(flags: Flags, run_start: Ints) -> Ints:
-    return np.diff(starts(flags.astype(np.int64))[run_start])
-
-
-class _Change(NamedTuple):
-    """Another family for one child."""
-
-    gain: float
-    child: int
-    family: int
-    added: frozenset[int]
-    dropped: frozenset[int]
-
-
-_Step = dict[int, _Change]
+_Step = dict[int, Change]
 """By child."""
 
 
@@ -111,21 +49,47 @@ class _Neighbourhood:
     """A DAG, and the changes within the radius that are open to each of its variables."""
 
     def __init__(
-        self, scores: LocalScores, choice: Ints, moves: frozenset[str], radius: int, budget: Budget
+        self,
+        families: Families,
+        graph: Graph,
+        moves: frozenset[str],
+        radius: int,
+        budget: Budget,
+        skeleton: list[set[int]] | None = None,
     ) -> None:
-        self.choice = choice.copy()
-        self._scores, self._moves, self._budget = scores, moves, budget
-        self._radius = min(radius, len(choice) * (len(choice) - 1))
-        self._parents = {v: frozenset(scores.parents(f).tolist()) for v, f in enumerate(choice)}
-        self._changes = [self._changes_of(child) for child in self._parents]
+        self._families, self._moves, self._budget = families, moves, budget
+        self._radius, self._skeleton = min(radius, len(graph) * (len(graph) - 1)), skeleton
+        self._parents: dict[int, Parents] = {}
+        self._changes: dict[int, list[Change]] = {}  # the smallest first
+        self._gainful: dict[int, list[Change]] = {}
+        for child, parents in enumerate(graph):
+            self._give(child, parents)
 
-    def take(self, step: _Step) -> None:
-        for child, change in step.items():
-            self.choice[child] = change.family
-            self._parents[child] ^= change.added | change.dropped
-            self._changes[child] = self._changes_of(child)
+    def climb(self) -> Iterator[Graph]:
+        while step := self._find_step():
+            after = self._after(step)
+            yield tuple(after.values())
+            for child in step:
+                self._give(child, after[child])
 
-    def find_step(self) -> _Step | None:
+    def _give(self, child: int, parents: Parents) -> None:
+        self._budget.check_time()
+        changes = list(self._families.changes(child, parents, self._radius))
+        if self._moves.isdisjoint(("add", "reverse")):
+            changes = [change for change in changes if not change.added]
+        if self._moves.isdisjoint(("delete", "reverse")):
+            changes = [change for change in changes if not change.dropped]
+        if self._skeleton is not None:
+            changes = [change for change in changes if change.added <= self._skeleton[child]]
+        self._parents[child], self._changes[child] = parents, changes
+        self._gainful[child] = [change for change in changes if change.gain > 0]
+
+    def _after(self, step: _Step) -> dict[int, Parents]:
+        return self._parents | {
+            v: self._parents[v] ^ (c.added | c.dropped) for v, c in step.items()
+        }
+
+    def _find_step(self) -> _Step | None:
         if self._moves in ({"add"}, {"delete"}):
             alone = ({s.child: s} for s in self._seeds({}, self._radius) if s.gain > TOLERANCE)
             return next((step for step in alone if self._repairs(step, 0) is None), None)
@@ -155,16 +119,17 @@ class _Neighbourhood:
                 stack += [(step | {seed.child: seed}, seed) for seed in reversed(later)]
         return None
 
-    def _seeds(self, step: _Step, spare: int) -> list[_Change]:
+    def _seeds(self, step: _Step, spare: int) -> list[Change]:
         """The gainful changes that fit, best first."""
-        fitting = (c for child in self._parents for c in self._fitting(step, child, spare))
-        return sorted((change for change in fitting if change.gain > 0), reverse=True)
+        gainful = (
+            c for own in self._gainful.items() if own[1] for c in self._among(step, *own, spare)
+        )
+        return sorted(gainful, reverse=True)
 
-    def _repairs(self, step: _Step, spare: int) -> list[_Change] | None:
+    def _repairs(self, step: _Step, spare: int) -> list[Change] | None:
         """None if the step is sound, or else changes of which every sound extension has one."""
         self._budget.check_time()
-        after = {v: self._parents[v] ^ (c.added | c.dropped) for v, c in step.items()}
-        graph = self._parents | after
+        graph = self._after(step)
         for child, change in step.items():
             for u in change.added:
                 if child in graph[u]:
@@ -172,19 +137,24 @@ class _Neighbourhood:
             for u in change.dropped:
                 if "delete" not in self._moves and child not in graph[u]:
                     return [c for c in self._fitting(step, u, spare) if child in c.added]
-        if cycle := cycle_in(graph):
-            arcs = pairwise(cycle)
-            return [c for u, v in arcs for c in self._fitting(step, v, spare) if u in c.dropped]
+        for child, change in step.items():
+            if change.added and (arcs := _cycle_through(graph, child, change.added)):
+                return [c for u, v in arcs for c in self._fitting(step, v, spare) if u in c.dropped]
         return None
 
-    def _fitting(self, step: _Step, child: int, spare: int) -> Iterator[_Change]:
+    def _fitting(self, step: _Step, child: int, spare: int) -> Iterator[Change]:
         """The changes to `child` that the step can take on for at most `spare` more edits."""
+        return self._among(step, child, self._changes[child], spare)
+
+    def _among(
+        self, step: _Step, child: int, changes: Iterable[Change], spare: int
+    ) -> Iterator[Change]:
         if child in step:
             return
         # The second half of a reversal is free.
         touching = (v for v, c in step.items() if child in c.added or child in c.dropped)
         free = set(touching) if "reverse" in self._moves else set()
-        for change in self._changes[child]:
+        for change in changes:
             ends = change.added | change.dropped
             if len(ends) > spare + len(free):
                 break
@@ -197,25 +167,23 @@ class _Neighbourhood:
         arcs = [(u, v) for v, change in step.items() for u in change.added | change.dropped]
         return len(set(map(frozenset, arcs))) if "reverse" in self._moves else len(arcs)
 
-    def _changes_of(self, child: int) -> list[_Change]:
-        """The smallest first."""
-        self._budget.check_time()
-        scores, now, families = self._scores, self._parents[child], self._scores.families(child)
-        start = scores.parent_start[families.start : families.stop + 1]
-        listed = scores.parent_variables[start[0] : start[-1]]
-        shared = _count(np.isin(listed, list(now)), start - start[0])
-        added, dropped = np.diff(start) - shared, len(now) - shared
-        near = (added + dropped > 0) & (added + dropped <= self._radius)
-        if self._moves.isdisjoint(("add", "reverse")):
-            near &= added == 0
-        if self._moves.isdisjoint(("delete", "reverse")):
-            near &= dropped == 0
-        changes = []
-        for family in (families.start + np.flatnonzero(near)).tolist():
-            parents = frozenset(scores.parents(family).tolist())
-            gain = float(scores.scores[family] - scores.scores[self.choice[child]])
-            changes.append(_Change(gain, child, family, parents - now, now - parents))
-        return sorted(changes, key=lambda change: len(change.added) + len(change.dropped))
+
+def _cycle_through(
+    graph: Mapping[int, Parents], child: int, parents: Parents
+) -> list[tuple[int, int]]:
+    """The arcs of a cycle that enters `child` from one of `parents`, if there is one."""
+    leads_to, pending = dict.fromkeys(parents, child), list(parents)
+    for node in pending:
+        for parent in graph[node]:
+            if parent not in leads_to:
+                leads_to[parent] = node
+                pending.append(parent)
+        if child in leads_to:
+            arcs = [(child, leads_to[child])]
+            while (head := arcs[-1][1]) != child:
+                arcs.append((head, leads_to[head]))
+            return arcs
+    return []
 
 
 def _gain(step: _Step) -> float:

@@ -67,7 +67,8 @@ def test_the_best_graphs_come_in_order(learn, run):
 def test_a_local_search_is_feasible_and_shows_its_bound(learn, run):
     found = learn("ab.csv --local-search --start ab.json --moves delete")
     assert (found["parents"]["B"], found["status"]) == (["A"], "feasible")
-    assert "bound" in run("learn ab.csv --local-search").out
+    run("learn ab.csv --no-prune -o all.jkl")
+    assert "bound" in run("learn all.jkl --local-search").out
 
 
 def test_the_suffix_says_what_is_written(learn, run):

@@ -103,6 +103,33 @@ def test_local_search_needs_two_edits_for_parity_and_never_claims_a_proof():
     assert (found.score, found.status) == (pytest.approx(-34.897150961), "feasible")
 
 
+@pytest.mark.parametrize("score", ["bic", "bdeu", "k2"])
+@pytest.mark.parametrize("radius", [1, 2, 50])
+def test_scoring_on_demand_ends_at_a_local_optimum_of_the_listed_scores(score, radius):
+    frame = sampled(bayesat.example("asia"), 500).iloc[:, 2:7]
+    first, second, third, *_ = frame.columns
+    rules = {"max_parents": 2, "required": [(second, first)], "forbidden": [(first, third)]}
+    found = bayesat.local_search(frame, score=score, radius=radius, **rules)
+    listed = bayesat.local_scores(frame, score=score, prune=False, **rules)
+    again = bayesat.local_search(listed, start=found, radius=radius)
+    assert (again.parents, again.score) == (found.parents, pytest.approx(found.score))
+    if radius == 50:
+        assert found.score == pytest.approx(bayesat.learn(listed, solver="enumerate").score)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"moves": "swap"}, "swap"),
+        ({"radius": 0}, "radius"),
+        ({"start": {PARITY.columns[0]: PARITY.columns[1:]}, "max_parents": 1}, "not allowed"),
+    ],
+)
+def test_a_local_search_names_a_bad_option(options, cause):
+    with pytest.raises(bayesat.QueryError, match=cause):
+        bayesat.local_search(PARITY, **options)
+
+
 def test_a_learned_network_answers_queries_and_survives_pickling():
     net = bayesat.example("sprinkler")
     found = pickle.loads(pickle.dumps(bayesat.learn(sampled(net, 20_000))))

@@ -9,12 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesat.models.errors import LimitExceeded, QueryError
-from bayesat.models.learning import scoring
+from bayesat.models.learning import criterion, scoring
 from bayesat.models.learning.arc_rules import ArcRules
+from bayesat.models.learning.criterion import SCORES
 from bayesat.models.learning.dataset import Dataset
 from bayesat.models.learning.jkl import read_jkl
 from bayesat.models.learning.reading import read_data
-from bayesat.models.learning.scoring import SCORES, score_data
+from bayesat.models.learning.scoring import score_data
 
 
 def dataset(rows, arities, weights=None):
@@ -118,7 +119,7 @@ def test_threads_and_batches_change_nothing(monkeypatch, prune):
     rules = ArcRules.of(data.names, 3)
     alone = listed(score_data(data, "k2", rules, prune=prune))
     monkeypatch.setattr(scoring, "_BATCH", 17)
-    monkeypatch.setattr(scoring, "_ROW_VISITS", 10_000)
+    monkeypatch.setattr(criterion, "_ROW_VISITS", 10_000)
     assert listed(score_data(data, "k2", rules, prune=prune, threads=3)) == alone
 
 

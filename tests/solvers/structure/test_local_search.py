@@ -6,12 +6,38 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesat.encoders.budget import Budget
-from bayesat.models.errors import QueryError
+from bayesat.learning import MOVES
+from bayesat.models.learning.nearby import ListedFamilies
 from bayesat.solvers.structure.enumerator import ranked_graphs
-from bayesat.solvers.structure.local_search import MOVES, greedy_start, improve, steps
+from bayesat.solvers.structure.local_search import greedy_steps, steps
 from tests.structures import ANY_DAG, local_scores, pack, worked_example
 
 MIXES = [mix for size in (1, 2, 3) for mix in combinations(MOVES, size)]
+
+
+def graph_of(scores, choice):
+    return tuple(frozenset(scores.parents(family).tolist()) for family in choice)
+
+
+def choice_of(scores, graph):
+    own = [(scores.families(child), parents) for child, parents in enumerate(graph)]
+    return np.array([next(f for f in some if {*scores.parents(f)} == p) for some, p in own])
+
+
+def choices(scores, choice, moves, radius):
+    found = steps(ListedFamilies(scores), graph_of(scores, choice), moves, radius, Budget())
+    return (choice_of(scores, graph) for graph in found)
+
+
+def improve(scores, choice, moves, radius):
+    return next(choices(scores, choice, moves, radius), None)
+
+
+def greedy_start(scores):
+    families = ListedFamilies(scores)
+    if (sparse := families.sparse_graph()) is None:
+        return None
+    return choice_of(scores, [sparse, *greedy_steps(families, sparse, Budget())][-1])
 
 
 def arcs(scores, choice):
@@ -33,7 +59,7 @@ def test_each_step_is_better_and_near_and_the_last_is_a_local_optimum(moves, sco
     graphs = {tuple(c): arcs(scores, c) for c in ranked_graphs(scores, ANY_DAG, Budget())}
     for start in rng.sample(list(graphs), min(len(graphs), 6)):
         radius, choice = rng.randint(1, 4), np.array(start)
-        for after in [*steps(scores, choice, moves, radius, Budget()), None]:
+        for after in [*choices(scores, choice, moves, radius), None]:
             better = [
                 other
                 for other, its_arcs in graphs.items()
@@ -51,10 +77,10 @@ def test_each_step_is_better_and_near_and_the_last_is_a_local_optimum(moves, sco
 def test_two_gains_together_pay_for_one_loss():
     scores = pack([{(1, 2): 4, (): 0}, {(0,): 3, (): 0}, {(0,): 3, (): 0}])
     start = np.array([0, 3, 5])
-    assert improve(scores, start, ["reverse"], 1, Budget()) is None
-    assert scores.total(improve(scores, start, ["reverse"], 2, Budget())) == 6
-    assert improve(scores, start, ["add", "delete"], 3, Budget()) is None
-    assert scores.total(improve(scores, start, ["add", "delete"], 4, Budget())) == 6
+    assert improve(scores, start, ["reverse"], 1) is None
+    assert scores.total(improve(scores, start, ["reverse"], 2)) == 6
+    assert improve(scores, start, ["add", "delete"], 3) is None
+    assert scores.total(improve(scores, start, ["add", "delete"], 4)) == 6
 
 
 @given(local_scores())
@@ -67,11 +93,3 @@ def test_the_greedy_start_is_a_dag_whenever_there_is_one(scores):
 def test_the_greedy_start_takes_each_arc_that_gains():
     scores = worked_example()
     assert scores.total(greedy_start(scores)) == 5  # b and g gain only by two arcs at once
-
-
-@pytest.mark.parametrize(
-    ("moves", "radius", "cause"), [(["swap"], 1, "swap"), (MOVES, 0, "radius")]
-)
-def test_bad_options_are_named(moves, radius, cause):
-    with pytest.raises(QueryError, match=cause):
-        improve(pack([{(): 0}]), np.array([0]), moves, radius, Budget())
