@@ -1,6 +1,7 @@
 """A scikit-learn classifier: the posterior of the class in a network learned from the data."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,10 @@ from bayesat.engine import Engine
 from bayesat.extras import require
 from bayesat.learning.structure import best_graph
 from bayesat.learning.task import Task
-from bayesat.models.arrays import Codes, Floats
+from bayesat.models.arrays import Codes, Floats, Ints, log_of_each, owners
 from bayesat.models.cases import MISSING, MISSING_MARKS
 from bayesat.models.errors import QueryError
+from bayesat.models.graph import FactorGraph
 from bayesat.models.learning.dataset import Dataset
 
 try:
@@ -59,13 +61,14 @@ class BayesianNetworkClassifier(*_BASES):  # type: ignore[misc]
         self.target_ = "class"
         while self.target_ in names:
             self.target_ += "_"
-        features = (_Feature(*named, bins) for named in zip(names, columns, strict=True))
+        cells = [_Cells.of(column) for column in columns]
+        features = (_Feature(*named, bins) for named in zip(names, cells, strict=True))
         self._features = {place: f for place, f in enumerate(features) if len(f.states) > 1}
         kept = self._features.values()
         data = Dataset(
             (*(f.name for f in kept), self.target_),
             (*(f.states for f in kept), _distinct_names(self.classes_)),
-            np.array([*(f.codes(columns[i]) for i, f in self._features.items()), classes], "i4"),
+            np.array([*(f.codes(cells[i]) for i, f in self._features.items()), classes], "i4"),
         )
         options = {"score": self.criterion, "max_parents": self.max_parents, "ess": self.ess}
         task = Task(data, options | {"time_limit": self.time_limit})
@@ -79,12 +82,23 @@ class BayesianNetworkClassifier(*_BASES):  # type: ignore[misc]
         """A row for each case and a column for each of `classes_`."""
         validation.check_is_fitted(self, "network_")
         columns = self._columns(X, reset=False)
-        cases = {
-            f.name: pd.Categorical.from_codes(f.codes(columns[place]), pd.Index(f.states))
-            for place, f in self._features.items()
-        }
-        frame = pd.DataFrame(cases, pd.RangeIndex(len(columns[0])))
-        return Engine(self.network_).predict_proba(frame, [self.target_]).to_numpy(copy=True)
+        network, target = self.network_, len(self._features)
+        features, blanket = list(self._features.items()), network.markov_blanket(self.target_)
+
+        def codes(variable: int) -> Codes:
+            place, feature = features[variable]
+            return feature.codes(_Cells.of(columns[place]))
+
+        # A row that observes the class's Markov blanket needs only the tables that hold the class.
+        states = {variable: codes(variable) for variable in map(network.names.position, blanket)}
+        posteriors = _given_blanket(network.graph, target, states, len(columns[0]))
+        if len(rows := np.flatnonzero(np.any([own < 0 for own in states.values()], axis=0))):
+            cases = {
+                feature.name: pd.Categorical.from_codes(codes(v)[rows], pd.Index(feature.states))
+                for v, (_, feature) in enumerate(features)
+            }
+            posteriors[rows] = Engine(network).predict_proba(pd.DataFrame(cases), [self.target_])
+        return posteriors
 
     def predict(self, X: Any) -> Any:
         best = self.predict_proba(X).argmax(axis=1)
@@ -95,41 +109,81 @@ class BayesianNetworkClassifier(*_BASES):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
         return tags
 
-    def _columns(self, X: Any, reset: bool) -> list["pd.Series"]:
-        """Cells stay Python objects, so that a number beside text is still a number."""
-        given = X.astype(object) if isinstance(X, pd.DataFrame) else X
-        cells = validation.validate_data(
-            self, given, reset=reset, dtype=object, ensure_all_finite=False
-        )
-        columns = (pd.Series(column, dtype=object) for column in cells.T)
-        return [column.mask(column.isin(MISSING_MARKS)) for column in columns]
+    def _columns(self, X: Any, reset: bool) -> Sequence[Any]:
+        """Each keeps its own type, so that a number beside text is still a number."""
+        if isinstance(X, pd.DataFrame) and not X.empty:
+            validation.validate_data(self, X, reset=reset, skip_check_array=True)
+            return [column for _, column in X.items()]
+        kind = None if isinstance(X, np.ndarray) else object
+        cells = validation.validate_data(self, X, reset=reset, dtype=kind, ensure_all_finite=False)
+        return list(cells.T)
+
+
+class _Cells(NamedTuple):
+    """A column, as the place of each cell among its distinct values; `MISSING` for a gap."""
+
+    places: Ints
+    values: list[object]
+
+    @classmethod
+    def of(cls, column: Any) -> "_Cells":
+        places, values = pd.factorize(column)
+        return cls(places, values.astype(object).tolist())
+
+    def recoded(self, codes: Sequence[int] | Ints) -> Codes:
+        return np.append(codes, MISSING).astype(np.int32).take(self.places)
+
+    @property
+    def numbers(self) -> Floats:
+        """Of each value, or NaN."""
+        return pd.to_numeric(pd.Series(self.values, dtype=object), errors="coerce").to_numpy(float)
 
 
 class _Feature:
     """The states of a column: its values, or intervals that hold about equally many of them."""
 
-    def __init__(self, name: str, column: "pd.Series", bins: int) -> None:
-        self.name, seen = name, column.dropna()
-        self._values = pd.Index(sorted(seen.unique(), key=str), dtype=object, tupleize_cols=False)
-        self._edges = None
-        if len(self._values) > _MOST_NUMBERS and _numbers(seen).notna().all():
-            numbers = _numbers(seen).to_numpy()
+    def __init__(self, name: str, cells: _Cells, bins: int) -> None:
+        seen = [value for value in cells.values if not _is_mark(value)]
+        self.name, self._edges, self._codes = name, None, dict[object, int]()
+        numbers = cells.numbers if len(seen) > _MOST_NUMBERS else np.empty(0)
+        if np.count_nonzero(~np.isnan(numbers)) == len(seen) > _MOST_NUMBERS:
+            numbers = numbers[cells.places[cells.places != MISSING]]
+            numbers = numbers[~np.isnan(numbers)]
             edges = np.quantile(numbers, np.arange(1, bins) / bins, method="lower")
             # The last bin must not be empty, so a most common maximum gets one to itself.
             self._edges = np.unique(np.minimum(edges, np.unique(numbers)[-2]))
             self.states = (*(f"<={edge}" for edge in self._edges), f">{self._edges[-1]}")
         else:
-            self.states = _distinct_names(self._values)
+            self._codes = {value: code for code, value in enumerate(sorted(seen, key=str))}
+            self.states = _distinct_names(self._codes)
 
-    def codes(self, column: "pd.Series") -> Codes:
+    def codes(self, cells: _Cells) -> Codes:
         if self._edges is None:
-            return self._values.get_indexer(pd.Index(column, dtype=object)).astype(np.int32)
-        numbers = _numbers(column)
-        return np.where(numbers.isna(), MISSING, self._edges.searchsorted(numbers)).astype(np.int32)
+            return cells.recoded([self._codes.get(value, MISSING) for value in cells.values])
+        numbers = cells.numbers
+        return cells.recoded(
+            np.where(np.isnan(numbers), MISSING, self._edges.searchsorted(numbers))
+        )
 
 
-def _numbers(column: "pd.Series") -> "pd.Series[float]":
-    return pd.to_numeric(column, errors="coerce").astype(float)
+def _given_blanket(
+    graph: FactorGraph, target: int, states: Mapping[int, Codes], rows: int
+) -> Floats:
+    """The target's posterior in each row that has a state for all of its Markov blanket."""
+    logs = np.zeros((graph.cardinality[target], rows))
+    for factor in owners(np.diff(graph.scope_start))[graph.scope_variables == target]:
+        scope, entry = graph.scope(factor).tolist(), np.zeros(rows, np.int64)
+        for other in scope:
+            if other != target:
+                entry = entry * graph.cardinality[other] + states[other].clip(min=0)
+        table = np.moveaxis(log_of_each(graph.table(factor)), scope.index(target), 0)
+        logs += table.reshape(len(logs), -1).take(entry, axis=1)
+    weights = np.exp(logs - logs.max(axis=0))
+    return np.asarray(weights / weights.sum(axis=0)).T
+
+
+def _is_mark(value: object) -> bool:
+    return isinstance(value, str) and value in MISSING_MARKS
 
 
 def _distinct_names(values: Any) -> tuple[str, ...]:

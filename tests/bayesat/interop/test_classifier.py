@@ -35,3 +35,13 @@ def test_gaps_in_training_turn_whole_numbers_into_floats():
     cells = np.array([[0], [1]] * 20 + [[np.nan]])
     fitted = bayesat.BayesianNetworkClassifier().fit(cells, ["a", "b"] * 20 + ["a"])
     assert fitted.predict([[1], [0]]).tolist() == ["b", "a"]
+
+
+def test_rows_with_and_without_gaps_get_the_enumerated_posterior():
+    frame = bayesat.Engine(bayesat.example("asia")).sample(5000, seed=0)
+    features = frame.drop(columns="either")
+    fitted = bayesat.BayesianNetworkClassifier().fit(features, frame["either"])
+    rows = features.drop_duplicates()
+    rows = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.15)
+    expected = bayesat.Engine(fitted.network_, solver="enumerate").predict_proba(rows, "class")
+    assert fitted.predict_proba(rows) == pytest.approx(expected.to_numpy())
