@@ -170,7 +170,7 @@ call("to_pgmpy", "net", lambda s: bayesat.to_pgmpy(s.model))
 call("from_pgmpy", "net", lambda s: bayesat.from_pgmpy(s.pgmpy))
 call("to_networkx", "net", lambda s: bayesat.to_networkx(s.model))
 call("draw", "source", lambda s: bayesat.draw(s.model, s.seen).dot)
-call("draw, without bars", "net", lambda s: bayesat.draw(s.model, bars=False).dot,
+call("draw, without bars", "source", lambda s: bayesat.draw(s.model, bars=False).dot,
      pyagrum=lambda s: s.gum.toDot())
 call("draw, as SVG", "source", lambda s: bayesat.draw(s.model, s.seen).svg())
 call("load", "net", lambda s: bayesat.load(s.file(".bif")),
@@ -197,7 +197,7 @@ COMMANDS = {
         "bn = gum.loadBN('source.bif'); learner = gum.BNLearner('data.csv', bn); "
         "gum.saveBN(learner.useSmoothingPrior(1).learnParameters(bn.dag()), 'out.bif')",
     "info net.bif": LOAD + "print(bn, gum.LazyPropagation(bn).junctionTree().size())",
-    "draw net.bif --no-bars": LOAD + "print(bn.toDot())",
+    "draw source.bif --no-bars": "print(gum.loadBN('source.bif').toDot())",
     "convert net.bif out.net": LOAD + "gum.saveBN(bn, 'out.net')",
     "export net.bif --task mpe -o out.wcnf": None,
     "generate grid --rows 9 --columns 9 -o out.uai": None,

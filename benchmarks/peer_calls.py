@@ -111,7 +111,7 @@ def learner(scene: Scene, frame: str = "data"):
 
 
 def bic_learner(scene: Scene):
-    made = learner(scene)  # what its setters return does not keep it alive
+    made = gum.BNLearner(str(scene.csv()))  # what its setters return does not keep it alive
     made.useGreedyHillClimbing().useScoreBIC().useNoPrior().setMaxIndegree(3)
     return made
 

@@ -118,7 +118,8 @@ class Scene:
     @cached_property
     def data(self) -> pd.DataFrame:
         codes = forward_samples(self.source.model, self.size.rows)
-        named = self.source.model.variables.items()
+        named = list(self.source.model.variables.items())
+        np.random.default_rng(SEED).shuffle(named)  # a climb that meets parents first is lucky
         return pd.DataFrame({n: pd.Categorical.from_codes(codes[n], states) for n, states in named})
 
     @cached_property
