@@ -154,12 +154,12 @@ def test_typed_files(name):
 
 
 HIGHS = (
-    "Model status\nOptimal\nFeasible\nObjective 4\nObjective_bound 4\n"
+    "Model status\nOptimal\nFeasible\nObjective 0.5\nObjective_bound 0.5\n"
     "x1 0\nx2 1\nx3 1\nx4 0\nx5 0\nx6 0\n"
 )
 TOULBAR2 = "New solution: 3 energy: 1\n 0 0\nOptimum: 3 in 0 backtracks\n"
 SOLVED = [
-    ("mpe", "wcnf", "o 7\ns OPTIMUM FOUND\nv -1 -2 -3 4 -5 0\n"),
+    ("mpe", "wcnf", "o 421442\ns OPTIMUM FOUND\nv -1 -2 -3 4 -5 0\n"),
     ("mpe", "uai", TOULBAR2),
     ("mpe", "uai", "MPE\n2 0 0\n"),
     ("map", "uai", "MMAP\n1 0 1\n"),

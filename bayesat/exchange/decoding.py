@@ -1,9 +1,11 @@
 """From a solver's output back to an explanation, a probability or a graph.
 
 A solver is trusted for its proofs and counts alone. Its values are checked against the rows of the
-file, and weighed with the tables or scores in the key.
+file, and weighed with the tables or scores in the key. An optimum must cost what the solver says:
+if it does not, the proof is of another problem.
 """
 
+import json
 import math
 import re
 from collections.abc import Iterator
@@ -27,6 +29,9 @@ from bayesat.models.graph import FactorGraph
 from bayesat.models.learning.local_scores import LocalScores
 from bayesat.results import Explanation, Weight
 
+_SLACK = 1e-5  # of a cost in floating point, as a solver's values are only nearly whole
+_ENERGY_SLACK = 0.01  # toulbar2 rounds each table's costs, and prints three decimals
+
 
 def decode(path: FilePath, output: str | bytes) -> Explanation | Weight | LearnedGraph:
     """The answer to the problem that `export` wrote to `path`, given the text a solver printed.
@@ -44,7 +49,7 @@ def decode(path: FilePath, output: str | bytes) -> Explanation | Weight | Learne
         key = read_key(file, text)
         try:
             return _decoded(key, text, output)
-        except QueryError:
+        except (QueryError, FormatError):
             raise
         except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
             raise FormatError("it is damaged, or does not fit its key; export it again") from None
@@ -53,6 +58,8 @@ def decode(path: FilePath, output: str | bytes) -> Explanation | Weight | Learne
 def _decoded(key: Key, text: str, output: str) -> Explanation | Weight | LearnedGraph:
     if key["task"] == "count":
         return Weight.from_log(log_count_in(output))
+    if key["format"] == "uai":
+        _check_key(key, text)
     is_partial = key["task"] == "map"  # only the maximised variables need values
     free = dict.fromkeys(key.get("free", ()), 0)  # in no clause, so a solver may never see them
     needed = len(key["largest"]) - len(free)
@@ -67,7 +74,47 @@ def _decoded(key: Key, text: str, output: str) -> Explanation | Weight | Learned
     _check_ranges(answer.values, key["largest"], is_partial)
     if not is_partial:
         _check_rows(answer.values, _rows_in(text, key["format"]))
+        if answer.status == "optimal" and answer.cost is not None:
+            _check_cost(answer.values, answer.cost, _prices_in(text, key["format"]))
     return _graph(key, answer) if key["task"] == "learn" else _explanation(key, answer)
+
+
+def _check_key(key: Key, text: str) -> None:
+    """The key of a UAI file lies beside it, where it may be left from another export."""
+    graph = _tables_in(key)
+    factors = range(graph.factor_count)
+    runs = [graph.cardinality, *map(graph.scope, factors), *(graph.table(f).flat for f in factors)]
+    expected = [number for run in runs for number in (len(run), *run)]
+    expected.insert(1 + graph.variable_count, graph.factor_count)
+    if list(map(float, re.sub("#.*", "", text).split()[1:])) != expected:
+        raise FormatError("its tables are not those of the key beside it; export it again")
+
+
+def _check_cost(values: dict[int, int], claimed: float, prices: dict[int, float]) -> None:
+    cost = sum(values[variable] * price for variable, price in prices.items())
+    slack = 0 if isinstance(claimed, int) else _SLACK * (1 + abs(cost))
+    if not abs(cost - claimed) <= slack:
+        raise _misfit(f"the solver reports an optimum of {claimed}, but it costs {cost}")
+
+
+def _prices_in(text: str, format: str) -> dict[int, float]:
+    """What each variable costs when true."""
+    if format == "cpsat":
+        [lists] = re.findall(r"^objective\{vars:(\[.*\]) coeffs:(\[.*\])", text, re.MULTILINE)
+        return dict(zip(*map(json.loads, lists), strict=True))
+    if format == "lp":
+        terms = re.findall(r"^ (\S+) x(\d+)$", text, re.MULTILINE)
+        return {int(variable) - 1: float(price) for price, variable in terms}
+    if format == "opb":
+        terms = re.findall(r"(\S+) x(\d+)", "".join(re.findall(r"^min:(.*)", text, re.MULTILINE)))
+    else:
+        terms = re.findall(rf"^(?!{_hard_mark(text)} )(\d+) -(\d+) 0$", text, re.MULTILINE)
+    return {int(variable) - 1: int(price) for price, variable in terms}
+
+
+def _hard_mark(wcnf: str) -> str:
+    [mark] = re.findall(r"^p wcnf \d+ \d+ (\d+)", wcnf, re.MULTILINE) or ["h"]
+    return str(mark)
 
 
 def _check_ranges(values: dict[int, int], largest: list[int], is_partial: bool) -> None:
@@ -93,8 +140,7 @@ def _rows_in(text: str, format: str) -> Iterator[Row]:
         return linear_text.rows_in(text)
     if format == "uai":  # its zeros show in the weight
         return iter(())
-    [hard] = re.findall(r"^p wcnf \d+ \d+ (\d+)", text, re.MULTILINE) or ["h"]
-    clauses = re.finditer(rf"^{hard} (.*)", text, re.MULTILINE)
+    clauses = re.finditer(rf"^{_hard_mark(text)} (.*)", text, re.MULTILINE)
     return (linear_text.clause_row(list(map(int, line[1].split()[:-1]))) for line in clauses)
 
 
@@ -114,7 +160,11 @@ def _explanation(key: Key, answer: Answer) -> Explanation:
         bound = math.fsum(np.maximum.reduceat(logs.weights, logs.table_start[:-1]))
     if log_weight == -math.inf:
         raise SolverError("the solution has weight zero: it breaks the evidence or a table")
-    is_optimal = answer.status == "optimal"
+    energy = answer.energy if key["task"] == "mpe" else None
+    if energy is not None and abs(energy + log_weight) > _ENERGY_SLACK:
+        raise _misfit(f"the solver reports an energy of {energy}, but it has {-log_weight:.3f}")
+    # Given a UAI file, toulbar2 maximises over the summed variables too, which proves nothing.
+    is_optimal = answer.status == "optimal" and (key["task"], answer.solver) != ("map", "toulbar2")
     return Explanation(
         assignment={name: labels[states[variable]] for name, variable, labels in key["explained"]},
         weight=Weight.from_log(log_weight),

@@ -23,6 +23,10 @@ class Answer(NamedTuple):
     status: Status
     values: dict[int, int]
     """By variable, counting from 0."""
+    cost: float | None = None
+    """What it says that the values cost under the file's objective. A whole number is exact."""
+    energy: float | None = None
+    """What it says that their log weight is, negated and to three decimals."""
 
 
 def answer_in(output: str, format: str, booleans: int | None) -> Answer:
@@ -38,13 +42,12 @@ def answer_in(output: str, format: str, booleans: int | None) -> Answer:
             return _uai(output)
     except (ValueError, OverflowError) as error:
         raise SolverError(f"the solver's output cannot be read: {error}") from None
-    status, _, model = parse_solution(output, booleans)
+    status, cost, model = parse_solution(output, booleans)
     model = model or []
-    if (
-        status == "optimal" and booleans
-    ):  # all the values, so that the answer to a larger file is noticed
+    if status == "optimal" and booleans:  # all the values, to notice an answer to a larger file
         model += (parse_solution(output).model or [])[booleans:]
-    return Answer("external", status, {abs(literal) - 1: int(literal > 0) for literal in model})
+    values = {abs(literal) - 1: int(literal > 0) for literal in model}
+    return Answer("external", status, values, cost)
 
 
 def log_count_in(output: str) -> float:
@@ -79,10 +82,10 @@ def _highs(output: str) -> Answer:
     if any(abs(value - round(value)) > _INTEGRALITY for value in columns.values()):
         raise SolverError("the solution has fractions, where the file asks for whole numbers")
     # HiGHS says "Optimal" within its relative gap, which is far wider than ours by default.
-    gaps = _find(r"^Objective (\S+)\nObjective_bound (\S+)", primal)
-    is_proven = said == ["Optimal"] and all(float(a) - float(b) <= TOLERANCE for a, b in gaps)
+    cost, bound = (_number(rf"^{key} (\S+)", primal) for key in ("Objective", "Objective_bound"))
+    is_proven = said == ["Optimal"] and _is_closed(cost, bound, TOLERANCE)
     values = {variable: round(value) for variable, value in columns.items()}
-    return Answer("highs", "optimal" if is_proven else "feasible", values)
+    return Answer("highs", "optimal" if is_proven else "feasible", values, cost)
 
 
 def _cpsat(output: str) -> Answer:
@@ -90,14 +93,20 @@ def _cpsat(output: str) -> Answer:
     if said not in (["OPTIMAL"], ["FEASIBLE"]):
         return Answer("cpsat", "unsatisfiable" if said == ["INFEASIBLE"] else "unknown", {})
     listed = " ".join(_find(r"^solution: *\[?([-\d, ]*)", output)).replace(",", " ")
-    return Answer("cpsat", "optimal" if said == ["OPTIMAL"] else "feasible", _in_order(listed))
+    # CP-SAT too says "OPTIMAL" within a gap, if it is given one.
+    cost = _number(r"^objective_value: *(\S+)", output)
+    bound = _number(r"^best_objective_bound: *(\S+)", output)
+    is_proven = said == ["OPTIMAL"] and (bound is None or _is_closed(cost or 0.0, bound, 0.5))
+    return Answer("cpsat", "optimal" if is_proven else "feasible", _in_order(listed), cost)
 
 
 def _toulbar2(output: str) -> Answer:
     is_cut_short = bool(_find(r"(?i)limit expired|aborting|interrupt", output))
     is_proven = bool(_find(r"^Optimum:", output)) and not is_cut_short
     if solutions := _find(r"^New solution:.*\n([ \d]*)$", output):
-        return Answer("toulbar2", "optimal" if is_proven else "feasible", _in_order(solutions[-1]))
+        status: Status = "optimal" if is_proven else "feasible"
+        energy = _number(r"^Optimum: \S+ energy: (\S+)", output)
+        return Answer("toulbar2", status, _in_order(solutions[-1]), energy=energy)
     if _find(r"^New solution:", output):
         raise SolverError("toulbar2 found a solution and did not print it; run it with -s")
     has_none = _find(r"^No solution (in \d|found by initial)", output) and not is_cut_short
@@ -115,6 +124,15 @@ def _uai(output: str) -> Answer:
         raise SolverError(f"the {task} result does not hold as many values as it announces")
     pairs = zip(numbers[::2], numbers[1::2], strict=True) if task == "MMAP" else enumerate(numbers)
     return Answer("external", "feasible", dict(pairs))
+
+
+def _is_closed(cost: float | None, bound: float | None, gap: float) -> bool:
+    return cost is not None and bound is not None and cost - bound <= gap
+
+
+def _number(pattern: str, output: str) -> float | None:
+    found = _find(pattern, output)
+    return float(found[-1]) if found else None
 
 
 def _in_order(text: str) -> dict[int, int]:

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from pysat.examples.rc2 import RC2
 from pysat.formula import CNF, WCNF
 
 from tests.bayesat.outsiders import LISTING
@@ -61,6 +62,12 @@ def evalmaxsat(path):
     return f"s OPTIMUM FOUND\nv {' '.join(map(str, solver.get_model()))}\n"
 
 
+def rc2(path):
+    with RC2(WCNF(from_file=str(path))) as solver:
+        model = solver.compute()
+        return f"o {solver.cost}\ns OPTIMUM FOUND\nv {' '.join(map(str, model))}\n"
+
+
 def highs(path):
     solver = pytest.importorskip("highspy").Highs()
     solver.setOptionValue("output_flag", False)
@@ -101,7 +108,8 @@ def opb_by_cpsat(path):
     solver.parameters.num_workers = 1
     if solver.solve(model) == cp_model.INFEASIBLE:
         return "s UNSATISFIABLE\n"
-    return "s OPTIMUM FOUND\nv " + " ".join("-" * (not solver.value(x[v])) + v for v in x)
+    literals = " ".join("-" * (not solver.value(x[v])) + v for v in x)
+    return f"o {solver.value(total(objective[1:-1]))}\ns OPTIMUM FOUND\nv {literals}"
 
 
 def toulbar2(path):

@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import math
+import re
 import shutil
 from pathlib import Path
 
@@ -25,7 +26,7 @@ BEST, WORSE = "100100", "001011"
 @pytest.mark.parametrize(
     "output",
     [
-        f"c hello\no 999\ns OPTIMUM FOUND\nv {BEST}\n",
+        f"c hello\no 999\no 0\ns OPTIMUM FOUND\nv {BEST}\n",
         "s OPTIMUM FOUND\nv 1 -2 -3\nv 4 -5 -6 0\n",
         f"\ufeffs OPTIMUM FOUND\r\nv {BEST}\r\n".encode(),
     ],
@@ -93,6 +94,56 @@ def test_highs_within_its_own_gap_is_not_optimal(tmp_path):
     [path] = bayesat.export(FIELD, tmp_path / "out.lp", task="mpe")
     output = readers.highs(path).replace("Objective_bound 0", "Objective_bound -0.001")
     assert bayesat.decode(path, output).status == "feasible"
+
+
+def test_a_proof_needs_its_bound(tmp_path):
+    [path] = bayesat.export(FIELD, tmp_path / "out.lp", task="mpe")
+    output = re.sub("Objective_bound.*\n", "", readers.highs(path))
+    assert bayesat.decode(path, output).status == "feasible"
+    [path] = bayesat.export(FIELD, tmp_path / "out.pbtxt", task="mpe", evidence={"A": "n"})
+    output = readers.cpsat(path)
+    assert bayesat.decode(path, output).status == "optimal"
+    output = re.sub("best_objective_bound:.*", "best_objective_bound: 5", output)
+    assert bayesat.decode(path, output).status == "feasible"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "solve"),
+    [
+        ("out.wcnf", {}, readers.rc2),
+        ("out.wcnf", {"format": "wcnf-old"}, readers.rc2),
+        ("out.opb", {}, readers.opb_by_cpsat),
+        ("out.lp", {}, readers.highs),
+        ("out.pbtxt", {}, readers.cpsat),
+        ("out.uai", {}, readers.toulbar2),
+    ],
+)
+def test_the_optimum_of_another_problem_is_refused(tmp_path, name, options, solve):
+    def exported(weights):
+        factors = [Factor("A", [1, 3]), Factor("A", weights)]
+        field = MarkovRandomField({"A": 2}, factors)
+        return bayesat.export(field, tmp_path / name, task="mpe", **options)[0]
+
+    output = solve(path := exported([2, 1]))
+    assert bayesat.decode(path, output).assignment == {"A": "1"}
+    with pytest.raises(SolverError, match="the solver reports an"):
+        bayesat.decode(exported([10, 2]), output)  # the same rows, but now A=0 is the best
+
+
+def test_an_mpe_is_no_proof_of_a_marginal_map(tmp_path):
+    field = MarkovRandomField({"A": 2, "B": 2}, [Factor(["A", "B"], [[4, 1], [3, 3]])])
+    path = bayesat.export(field, tmp_path / "out.uai", task="map", variables=["A"])[0]
+    found = bayesat.decode(path, readers.toulbar2(path))
+    assert (found.assignment, found.status) == ({"A": "0"}, "feasible")  # 5, where A=1 has 6
+
+
+def test_the_key_of_another_export_is_refused(tmp_path):
+    path, *_, key = bayesat.export(FIELD, tmp_path / "a.uai", task="mpe")
+    assert bayesat.decode(path, "MPE\n2 0 1").weight == 1
+    *_, other = bayesat.export(FIELD, tmp_path / "b.uai", task="mpe", evidence={"A": "n"})
+    other.replace(key)
+    with pytest.raises(FileError, match="not those of the key beside it"):
+        bayesat.decode(path, "MPE\n2 0 1")
 
 
 def test_keys_that_cannot_be_used(tmp_path):
