@@ -5,13 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayesat.arguments import budget_of, fraction, positive, whole
 from bayesat.encoders.budget import Budget
 from bayesat.learning.options import reading_options
 from bayesat.learning.parents import Structure, parents_of
 from bayesat.models.arrays import Floats
-from bayesat.models.errors import QueryError, UnknownName
+from bayesat.models.cases import MISSING, Cases
+from bayesat.models.errors import QueryError
 from bayesat.models.labels import Labels
 from bayesat.models.learning.dataset import Dataset
 from bayesat.models.learning.reading import read_data
@@ -27,7 +29,7 @@ def fit(
     prior: float = 0,
     ess: float | None = None,
     hidden: Mapping[Any, Iterable[object] | int] | None = None,
-    iterations: int = Stopping().iterations,
+    iterations: int | None = None,
     tolerance: float = Stopping().tolerance,
     threads: int | None = None,
     time_limit: float | None = None,
@@ -44,7 +46,8 @@ def fit(
     if prior and ess:
         raise QueryError("give either `prior` or `ess`")
     budget = budget_of(threads, time_limit, memory_limit)
-    stopping = Stopping(whole("iterations", iterations, 1), float(fraction("tolerance", tolerance)))
+    most = Stopping().iterations if iterations is None else whole("iterations", iterations, 1)
+    stopping = Stopping(most, float(fraction("tolerance", tolerance)))
     if isinstance(graph, BayesianNetwork) and reading.get("bins") is None:
         reading["bins"] = {"*": None}  # its states are declared, however many they are
     dataset, start = read_data(data, **reading_options(reading)), None
@@ -96,14 +99,10 @@ def _with_hidden(data: Dataset, hidden: Mapping[Any, Iterable[object] | int]) ->
 
 def _recoded(data: Dataset, network: BayesianNetwork) -> Dataset:
     """The same cases, over the network's variables and states."""
-    codes = np.full((len(network.variables), data.codes.shape[1]), -1, np.int32)
-    for name, states, column in zip(data.names, data.states, data.codes, strict=True):
-        variable, positions = network.names.position(name), np.full(len(states) + 1, -1)
-        for code in np.unique(column[column >= 0]).tolist():
-            try:
-                positions[code] = network.states[variable].position(states[code])
-            except UnknownName as error:
-                row = int(np.argmax(column == code)) + 1
-                raise UnknownName(f"row {row} of the data, column {name!r}: {error}") from None
-        codes[variable] = positions[column]
+    cells = zip(data.names, data.states, data.codes, strict=True)
+    columns = {name: pd.Categorical.from_codes(codes, pd.Index(own)) for name, own, codes in cells}
+    rows = data.codes.shape[1]
+    cases = Cases.of(network, pd.DataFrame(columns).set_axis(pd.RangeIndex(1, rows + 1)))
+    codes = np.full((len(network.variables), rows), MISSING, np.int32)
+    codes[cases.variables] = cases.states
     return Dataset(network.names.names, tuple(network.variables.values()), codes, data.weights)

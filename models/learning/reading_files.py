@@ -23,7 +23,7 @@ from bayesat.models.formats.spreadsheet import restored
 from bayesat.models.formats.text import MAX_BYTES, FormatError, line_at, read_text
 from bayesat.models.learning.columns import Column, Table, numbers_in
 
-_PIECE = 2**22  # characters
+_PIECE = 2**23  # characters
 _MAX_ARITY = 100_000
 _NO_HEADER = "if the file has no header, pass header=False (--no-header)"
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""

@@ -5,6 +5,7 @@ rows with gaps.
 """
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,9 +21,9 @@ _NEGLIGIBLE = 1e-30  # an entry that EM is driving to zero stops here, well insi
 
 
 class Stopping(NamedTuple):
-    """EM ends once an iteration adds less than `tolerance` nats for each case."""
+    """EM ends once an iteration adds no more than `tolerance` nats for each case."""
 
-    iterations: int = 500
+    iterations: int = sys.maxsize
     tolerance: float = 1e-7
 
 
@@ -78,12 +79,12 @@ def estimate(
             counts, by_row = expectations.counts(weights, codes, cases)
             log_likelihood = _log_weight(known, weights) + float(by_row @ cases)
             previous, objective = objective, log_likelihood + _log_weight(prior, weights)
-            converged = objective - previous < stopping.tolerance * data.case_count
+            converged = objective - previous <= stopping.tolerance * data.case_count
             if converged or iteration == stopping.iterations:
                 break
             weights = _normalised(structure, counts + known + prior)
             weights[(weights > 0) & (weights < _NEGLIGIBLE)] = _NEGLIGIBLE
-            progress.advance()
+            progress.say(f"iteration {iteration + 1}, log-likelihood {log_likelihood:.6g}")
     return Estimate(structure._replace(weights=weights), log_likelihood, converged)
 
 

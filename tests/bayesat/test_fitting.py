@@ -26,7 +26,7 @@ def test_a_declared_state_that_the_data_lacks_gets_its_prior():
     assert net.table("A")[1] == pytest.approx(1 / 6)
     assert net.table("B")[1, 1] == pytest.approx(1 / 2)
     assert Engine(net).probability({"B": "y"}) == pytest.approx(23 / 36)
-    with pytest.raises(bayesat.UnknownName, match=r"row 2 .* column 'A'"):
+    with pytest.raises(bayesat.UnknownName, match=r"row 2, column 'A'"):
         bayesat.fit(net, frame_of("nn xy"))
 
 
@@ -99,3 +99,11 @@ def test_a_noisy_network_is_not_fitted_but_is_transformed():
         bayesat.fit(net, pd.DataFrame({"E": [0, 1]}))
     field = bayesat.reductions.to_field(net).query.model
     assert Engine(field).partition({"E": 0}, exact=True) == Fraction(3, 4) ** 8
+
+
+def test_em_runs_until_it_has_converged():
+    """Each step goes a thousandth of the way to the maximum, the share among the seen."""
+    start = bayesat.BayesianNetwork([bayesat.Node("A", ["n", "y"], [0.99, 0.01])])
+    frame = pd.DataFrame({"id": range(2000), "A": ["n", "y", *[None] * 1998]})
+    assert bayesat.fit(start, frame).table("A")[1] > 0.3  # 500 steps reach 0.2
+    assert bayesat.fit(start, frame, tolerance=0).table("A")[1] == pytest.approx(0.5, abs=1e-4)
