@@ -17,7 +17,7 @@ from bayesat.models.display import Drawable
 from bayesat.models.entries import SMALLEST, as_entries, as_fraction, as_fractions
 from bayesat.models.errors import LimitExceeded, ModelError, UnknownName
 from bayesat.models.graph import ExactGraph, FactorGraph
-from bayesat.models.independence import blanket_of
+from bayesat.models.independence import Neighbours
 from bayesat.models.labels import Labels
 
 MAX_SCOPE = 64  # numpy's limit on axes
@@ -108,8 +108,8 @@ class Model(Drawable):
 
     def markov_blanket(self, variable: object) -> tuple[str, ...]:
         """The variables given which this one is independent of all others, in the model's order."""
-        blanket = blanket_of(self.graph, self.names.position(variable), len(self._variables))
-        return tuple(self.names.names[member] for member in blanket)
+        blanket = self._neighbours.blanket(self.names.position(variable), len(self._variables))
+        return tuple(map(self.names.names.__getitem__, blanket))
 
     def exact_tables(self) -> list[Numbers]:
         """What each factor's entries mean, in fractions."""
@@ -154,6 +154,10 @@ class Model(Drawable):
     def __repr__(self) -> str:
         size = f"{len(self._variables)} variables, {len(self.graph.weights)} table entries"
         return f"<{self._kind} {f'{self.name!r}: ' if self.name else 'with '}{size}>"
+
+    @cached_property
+    def _neighbours(self) -> Neighbours:
+        return Neighbours(self.graph)
 
     def _declare(self, states: Mapping[str, Labels], name: str, hidden: int) -> None:
         self.name = name

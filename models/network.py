@@ -15,7 +15,6 @@ from bayesat.models.arrays import Flags, Floats, Numbers, starts
 from bayesat.models.entries import as_entries, as_fraction
 from bayesat.models.errors import LimitExceeded, ModelError, QueryError
 from bayesat.models.graph import FactorGraph
-from bayesat.models.independence import are_d_separated
 from bayesat.models.labels import Labels
 from bayesat.models.model import Factor, Model, names_in, states_of
 from bayesat.models.node import ROW_TOLERANCE, in_order, row_of
@@ -99,7 +98,7 @@ class BayesianNetwork(Model):
         xs, ys, zs = ({*map(self.names.position, names_in(some))} for some in (x, y, given))
         if shared := xs & ys | (xs | ys) & zs:
             raise QueryError(f"{self.names.names[min(shared)]!r} is in two of x, y and given")
-        return are_d_separated(self._parent_numbers, xs, ys, zs)
+        return self._neighbours.are_d_separated(xs, ys, zs)
 
     def exact_tables(self) -> list[Numbers]:
         tables = super().exact_tables()
