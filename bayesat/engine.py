@@ -137,7 +137,8 @@ class Engine(Diagnosis):
         if not 0 < len(chosen) <= MAX_SCOPE:
             raise QueryError(f"a joint table takes from 1 to {MAX_SCOPE} variables")
         with Bounded(question, budget):
-            entries = joint_table(self._counter(question), chosen, question.findings, budget, exact)
+            counters = self._counter(question), self._new_counter
+            entries = joint_table(*counters, chosen, question.findings, budget, exact)
         if entries is None:
             raise question.impossible(budget)
         return JointTable(self._model, chosen, entries)

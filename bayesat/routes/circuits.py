@@ -46,6 +46,10 @@ class CircuitCounter(Counter):
         self._next_attempt = math.inf if solver == "search" else 0.0  # the stake that prompts one
         self._queries, self._spent = 0, 0.0  # on circuits for one query, in estimated seconds
 
+    @property
+    def is_compiled(self) -> bool:
+        return self._compiled is not None
+
     def count(
         self, findings: Findings, wanted: Sequence[int], budget: Budget
     ) -> tuple[float, Numbers | None]:

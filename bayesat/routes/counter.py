@@ -49,6 +49,11 @@ class Counter(ABC):
     def __init__(self, model: Model) -> None:
         self.model = model
 
+    @property
+    def is_compiled(self) -> bool:
+        """Whether a further row costs far less than a first count."""
+        return False
+
     @abstractmethod
     def count(
         self, findings: Findings, wanted: Sequence[int], budget: Budget

@@ -43,8 +43,13 @@ def constrained(model: Model, constraints: Sequence[Constraint]) -> tuple[Model,
         return model, []
     translator = _Translator(model)
     flags = [translator.gates.flag(translator.truth(as_constraint(each))) for each in constraints]
+    return extended(model, translator.gates), flags
+
+
+def extended(model: Model, gates: Gates) -> Model:
+    """With the gates as further hidden variables."""
     kind = _ExtendedNetwork if isinstance(model, BayesianNetwork) else _ExtendedField
-    return kind(model, translator.gates), flags
+    return kind(model, gates)
 
 
 class _Translator:

@@ -1,5 +1,6 @@
 """Variables that are functions of earlier ones, each with a table of zeros and ones."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -50,6 +51,11 @@ class Gates:
     def flag(self, truth: Signal) -> int:
         """A new variable of two states that equals a signal of zeros and ones."""
         return self._define([] if truth.variable is None else [truth.variable], truth.values, 2)
+
+    def joint(self, variables: list[int]) -> int:
+        """A new variable with a state for each joint state of some others, the last fastest."""
+        size = math.prod(self.cardinality[variable] for variable in variables)
+        return self._define(variables, np.arange(size), size)
 
     def _narrowed(self, signal: Signal) -> Signal:
         """The same on a variable of its own, if that has far fewer states."""
