@@ -48,12 +48,19 @@ class NoisyMax:
 
     `causes` maps each parent to a distribution over `states` for each of the parent's states,
     written as the table of a `Node`. `leak` is one more draw; by default, the lowest state.
+    With `descending`, the states and so each distribution start at the highest, as in GeNIe.
     """
 
     name: str
     states: Sequence[object] | int
     causes: Mapping[Any, object]
     leak: object = None
+    descending: bool = False
+
+
+def upwards(node: NoisyOr | NoisyMax) -> slice:
+    """Turns what is listed by the node's states into lowest first, and back."""
+    return slice(None, None, -1 if isinstance(node, NoisyMax) and node.descending else 1)
 
 
 def draws_of(
@@ -80,7 +87,7 @@ def draws_of(
         place = ", leak"
         if isinstance(node, NoisyOr):
             return causes, _coin(node.leak)
-        leak = np.eye(len(own.names))[0] if node.leak is None else node.leak
+        leak = np.eye(len(own.names))[upwards(node)][0] if node.leak is None else node.leak
         return causes, _distribution(leak, own)
     except ValueError as error:
         raise ModelError(f"the noisy node {child!r}{place}: {error}", child) from None
@@ -89,18 +96,19 @@ def draws_of(
 def decomposed(node: NoisyOr | NoisyMax, names: Labels, states: Mapping[str, Labels]) -> list[Node]:
     """Some hidden nodes, and last the node itself, with small tables that mean the same."""
     causes, leak = draws_of(node, names, states)
-    builder = _Maxima(len(leak))
+    builder, up = _Maxima(len(leak)), upwards(node)
     chances = [
-        Chance((builder.declare(len(rows)),), np.fromiter(map(_cumulative, rows), object))
+        Chance((builder.declare(len(rows)),), np.fromiter(map(_cumulative, rows[:, up]), object))
         for rows in causes.values()
     ]
-    last = builder.draw(builder.fold(_of_maximum, _cumulative(leak), chances, linear=True))
+    last = builder.draw(builder.fold(_of_maximum, _cumulative(leak[up]), chances, linear=True))
     links = range(len(causes), last)
     mark = "~"
     while any(f"{node.name}{mark}{link}" in names.positions for link in links):
         mark += "'"
     called = [*causes, *(f"{node.name}{mark}{link}" for link in links), str(node.name)]
-    return [builder.hidden_node(number, called) for number in (*links, last)]
+    *hidden, own = (builder.hidden_node(number, called) for number in (*links, last))
+    return [*hidden, Node(own.name, own.states, np.asarray(own.table)[..., up], own.parents)]
 
 
 class _Maxima(Builder):

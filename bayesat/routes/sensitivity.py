@@ -13,7 +13,7 @@ from bayesat.models.graph import FactorGraph
 from bayesat.models.model import Model
 from bayesat.models.network import BayesianNetwork
 from bayesat.models.node import Node
-from bayesat.models.noisy import draws_of
+from bayesat.models.noisy import draws_of, upwards
 from bayesat.results import table
 from bayesat.routes.question import Question
 from bayesat.solvers.circuit.ascent import Ascent
@@ -88,10 +88,10 @@ def spelt_out(model: Model) -> tuple[Model, list[int]]:
             continue
         causes, leak = draws_of(model.noisy[name], model.names, states)
         draws.append(Node(f"{name} by itself", own, leak))
-        so_far, ranks = draws[-1].name, np.arange(len(own))
+        so_far, ranks = draws[-1].name, np.arange(len(own))[upwards(model.noisy[name])]
         for cause, rows in causes.items():
             draws.append(Node(f"{name} from {cause}", own, rows, [cause]))
-            larger = np.eye(len(own))[np.maximum.outer(ranks, ranks)]
+            larger = np.eye(len(own))[ranks[np.maximum.outer(ranks, ranks)]]
             maxima.append(Node(f"{name} up to {cause}", own, larger, [so_far, draws[-1].name]))
             so_far = maxima[-1].name
         nodes[name] = Node(name, own, np.eye(len(own)), [so_far])

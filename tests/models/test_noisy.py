@@ -106,3 +106,15 @@ def test_a_ground_network_shows_atoms_as_parents():
     assert net.hidden
     assert set(net.parents["effect()"]) == net.variables.keys() - {"effect()"}
     assert net.table("effect()")[..., 0] == pytest.approx(0.5 ** np.indices([2] * 8).sum(0))
+
+
+def test_states_may_be_listed_from_the_highest():
+    rows, leak = np.array([[1, 0, 0], [0.2, 0.3, 0.5]]), [0.9, 0.1, 0]
+    roots = [Node(f"C{i}", 2, [0.5, 0.5]) for i in range(9)]
+    for leak_down, none in (leak[::-1], 0.9), (None, 1):
+        causes = {root.name: rows[:, ::-1] for root in roots}
+        node = NoisyMax("E", ["high", "mild", "none"], causes, leak_down, descending=True)
+        engine = Engine(BayesianNetwork([*roots, node]))
+        below = [1, 0.75**9, none * 0.6**9, 0]  # each cause stays below with 1/2 + its own half
+        assert list(engine.marginals()["E"].values()) == pytest.approx(-np.diff(below))
+        assert engine.sensitivity({"E": "high"}).posterior == pytest.approx(1 - 0.75**9)
