@@ -21,10 +21,10 @@ def export_structure(
     task = Task(source, options)
     if format == "jkl" and not task.shape.is_any_dag:
         raise QueryError("local scores cannot hold a class of graphs; export as cpsat or lp")
-    scores = task.scores(prune=presolve)
     if format == "jkl":
-        return write({path: [jkl_text(scores)]})
+        return write({path: [jkl_text(task.scores_to_keep(prune=presolve))]})
 
+    scores = task.scores(prune=presolve)
     program = encode(scores, task.shape, task.budget)
     families = scores._asdict()
     key = {"task": "learn", "format": format, "names": families.pop("names")}

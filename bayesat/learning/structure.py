@@ -16,14 +16,14 @@ from bayesat.encoders.progress import Progress
 from bayesat.learning import MOVES, searching
 from bayesat.learning.parents import Structure, parents_of
 from bayesat.learning.result import LearnedGraph
-from bayesat.learning.task import Task, no_graph
+from bayesat.learning.task import Task, no_graph, pruned_away
 from bayesat.models.arrays import Ints
 from bayesat.models.errors import LimitExceeded, QueryError
 from bayesat.models.learning.dataset import Dataset
 from bayesat.models.learning.local_scores import LocalScores
 from bayesat.models.learning.nearby import Families, Graph
 from bayesat.models.model import names_in
-from bayesat.solvers.structure.best import BestGraph
+from bayesat.solvers.structure.best import TOLERANCE, BestGraph
 
 _SCORING_SHARE = 0.7  # of a time limit
 
@@ -45,6 +45,8 @@ def learn(source: object, **options: Any) -> LearnedGraph:
 def best_graph(task: Task) -> LearnedGraph:
     if task.has_gaps:
         return _by_structural_em(task)
+    if task.lacks_families:
+        return _despite_pruning(task)
     scores, note = _scores_in_time(task, not task.options.validate)
     best, choice = _searched(task, scores)
     return task.result(scores, choice, math.inf if note else best.bound, best.solver, note)
@@ -57,6 +59,8 @@ def learn_ranked(
     from bayesat.solvers.structure.ranking import rank_graphs
 
     task = Task(source, options)
+    if task.is_pruned and count != 1:
+        raise pruned_away("a ranking")
     scores, search = (
         task.scores(prune=False),
         functools.partial(searching.search, task.options.solver),
@@ -117,7 +121,7 @@ def local_search(
 
 def local_scores(source: object, *, prune: bool = True, **options: Any) -> LocalScores:
     """The score of every allowed family. `prune` drops those that no best graph needs."""
-    return Task(source, options).scores(prune)
+    return Task(source, options).scores_to_keep(prune)
 
 
 def _searched(task: Task, scores: LocalScores) -> tuple[BestGraph, Ints]:
@@ -175,6 +179,16 @@ def _unhurried(task: Task) -> Task:
     patient = copy.copy(task)
     patient.budget = dataclasses.replace(task.budget, time_limit=math.inf)
     return patient
+
+
+def _despite_pruning(task: Task) -> LearnedGraph:
+    """The best graph with the required arcs, if they cost nothing: no other proof is left."""
+    listed, free = copy.copy(task), copy.copy(task)
+    listed.is_pruned, free.rules = False, task.rules._replace(required=task.rules.required[:0])
+    found, bound = best_graph(listed), best_graph(free).bound
+    if found.score < bound - TOLERANCE:
+        raise pruned_away("a required arc")
+    return found
 
 
 def _by_structural_em(task: Task) -> LearnedGraph:

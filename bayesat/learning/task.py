@@ -18,11 +18,12 @@ from bayesat.learning.searching import check
 from bayesat.models.arrays import Ints
 from bayesat.models.errors import QueryError
 from bayesat.models.formats.text import format_suffix
+from bayesat.models.learning.arc_rules import ArcRules
 from bayesat.models.learning.criterion import Criterion, validate
 from bayesat.models.learning.dataset import Dataset
 from bayesat.models.learning.given_scores import from_mapping, with_unlisted
 from bayesat.models.learning.jkl import read_jkl
-from bayesat.models.learning.local_scores import LocalScores
+from bayesat.models.learning.local_scores import LocalScores, PrunedScores
 from bayesat.models.learning.nearby import Families, ListedFamilies, ScoredFamilies
 from bayesat.models.learning.pruning import undominated
 from bayesat.models.learning.reading import read_data
@@ -39,6 +40,9 @@ class Task:
         """The Ctrl-C that ended a search with its best so far. A longer job must pass it on."""
         check(options.solver, self.shape)
         self.source = _read(source, options)
+        self.is_pruned = isinstance(self.source, PrunedScores)
+        if isinstance(self.source, PrunedScores):
+            self.source = LocalScores(*self.source)
         if not self.source.names:
             raise QueryError("there are no variables to learn a graph over")
         from_data = isinstance(self.source, Dataset)
@@ -53,11 +57,21 @@ class Task:
     def has_gaps(self) -> bool:
         return isinstance(self.source, Dataset) and self.source.missing_cells > 0
 
+    @property
+    def lacks_families(self) -> bool:
+        """Whether pruning may have dropped a family that a required arc now needs."""
+        given = self.source
+        return (
+            self.is_pruned and isinstance(given, LocalScores) and not _always_has(given, self.rules)
+        )
+
     def scores(self, prune: bool, source: Dataset | None = None) -> LocalScores:
         """Of the families that the rules allow: from the task's source, or from a stand-in."""
         given, budget, options = source or self.source, self.budget, self.options
         if isinstance(given, LocalScores):
             allowed = self.rules.restrict(given)
+            if self.lacks_families:
+                raise pruned_away("a required arc")
             if options.unlisted_zero:
                 allowed = with_unlisted(given, self.rules, every=not (prune or options.validate))
             return allowed.only(undominated(allowed)) if prune else allowed
@@ -71,6 +85,11 @@ class Task:
             check=budget.check_time,
             memory_limit=budget.memory_limit,
         )
+
+    def scores_to_keep(self, prune: bool) -> LocalScores:
+        """For a later task, which must know whether they are pruned."""
+        scores = self.scores(prune)
+        return PrunedScores(*scores) if prune or self.is_pruned else scores
 
     def families(self, radius: int) -> Families:
         """For a search that looks `radius` arcs around the families that it has."""
@@ -110,6 +129,21 @@ def no_graph() -> QueryError:
         "no acyclic graph meets the restrictions with the parent sets that are allowed "
         "(scores computed beforehand need prune=False for that)"
     )
+
+
+def pruned_away(need: str) -> QueryError:
+    return QueryError(
+        f"these local scores lack parent sets that {need} may need; "
+        "compute them with prune=False (--no-prune)"
+    )
+
+
+def _always_has(scores: LocalScores, rules: ArcRules) -> bool:
+    """Whether every family has its required parents, as when they were required in scoring."""
+    children = np.repeat(scores.children, np.diff(scores.parent_start))
+    arcs = children * len(scores.names) + scores.parent_variables
+    needed = np.diff(scores.family_start)[rules.required // len(scores.names)].sum()
+    return bool(np.isin(arcs, rules.required).sum() == needed)
 
 
 def _read(source: Any, options: Options) -> Dataset | LocalScores:

@@ -2,7 +2,7 @@
 
 The number of variables comes first. Each variable has a line `name count` and then `count` lines
 `score size parent ...`. A word that starts with `#` begins a comment. Where a name is not a single
-word, we number the variables and keep their names in a comment.
+word, we number the variables and keep their names in a comment. Another marks pruned scores.
 """
 
 import json
@@ -13,11 +13,12 @@ from itertools import islice, pairwise
 
 from bayesat.models.formats import FilePath, opened
 from bayesat.models.formats.text import FormatError, line_at, read_text, write_text
-from bayesat.models.learning.local_scores import LocalScores
+from bayesat.models.learning.local_scores import LocalScores, PrunedScores
 
 _FORMATS = dict.fromkeys([".jkl", ".scores"])
 _COMMENT = re.compile(r"#(?<!\S#).*")
 _NAMES = "# bayesat names: "
+_PRUNED = "# bayesat pruned"
 
 _Line = tuple[int, str]
 
@@ -45,6 +46,7 @@ def jkl_text(scores: LocalScores) -> str:
     ]
     for word, (start, stop) in zip(words, pairwise(scores.family_start.tolist()), strict=True):
         lines += [f"{word} {stop - start}", *families[start:stop]]
+    lines += [_PRUNED] * isinstance(scores, PrunedScores)
     return "\n".join(lines) + "\n"
 
 
@@ -53,7 +55,8 @@ def _parse(text: str) -> LocalScores:
     blocks = _blocks(line for line in numbered if line[1])
     positions = {name: position for position, name in enumerate(blocks)}
     tables = [_table(child, lines, positions) for child, lines in blocks.items()]
-    return LocalScores.pack(_names(text, list(blocks)), tables)
+    scores = LocalScores.pack(_names(text, list(blocks)), tables)
+    return PrunedScores(*scores) if f"\n{_PRUNED}" in text else scores
 
 
 def _blocks(lines: Iterator[_Line]) -> dict[str, list[_Line]]:

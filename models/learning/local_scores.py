@@ -62,3 +62,9 @@ class LocalScores(NamedTuple):
             self.parent_variables[np.repeat(kept, sizes)],
             self.scores[kept],
         )
+
+
+class PrunedScores(LocalScores):
+    """Without the families that a subset beats. A lower rank or a required arc may need those."""
+
+    __slots__ = ()

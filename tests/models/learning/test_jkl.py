@@ -1,7 +1,9 @@
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import bayesat
 from bayesat.models.errors import FileError
 from bayesat.models.learning.jkl import read_jkl, save_scores
 from bayesat.models.learning.local_scores import LocalScores
@@ -66,3 +68,24 @@ def test_faults_are_named(tmp_path, text, line, cause):
 def test_absent_file(tmp_path):
     with pytest.raises(FileError, match="No such file"):
         read_jkl(tmp_path / "s.jkl")
+
+
+def test_pruned_scores_refuse_what_they_would_get_wrong(tmp_path):
+    frame = pd.DataFrame({"A": list("nnyy") * 5, "B": list("nyny") * 5, "C": list("nnyy") * 5})
+    bayesat.save_scores(pruned := bayesat.local_scores(frame), path := tmp_path / "a.jkl")
+    for source in pruned, path:
+        assert bayesat.learn(source, required=[("C", "A")]).parents["A"] == ("C",)
+        with pytest.raises(bayesat.QueryError, match=r"a ranking may need.*prune=False"):
+            bayesat.learn_ranked(source, 3)
+        with pytest.raises(bayesat.QueryError, match="prune=False"):
+            bayesat.learn(source, required=[("B", "C")])
+    arcs = {"required": [("B", "C")]}
+    assert "B" in bayesat.learn(bayesat.local_scores(frame, **arcs), **arcs).parents["C"]
+
+
+def test_a_required_arc_that_costs_something_is_not_proven_from_pruned_scores():
+    given = {"a": {(): 0}, "b": {(): 0, ("a",): 1, ("c",): 5, ("a", "c"): 4}, "c": {(): 0}}
+    arcs = {"required": [("a", "b")]}
+    assert bayesat.learn(bayesat.local_scores(given, prune=False), **arcs).score == 4
+    with pytest.raises(bayesat.QueryError, match="a required arc may need"):
+        bayesat.learn(bayesat.local_scores(given), **arcs)  # what is left would score 1
