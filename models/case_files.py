@@ -28,10 +28,14 @@ _ADVICE = "correct its name, or pass --copy {!r} if it is something else"
 class CaseFile:
     """The `header`, the `variables` that its places stand for, and the rows beneath it.
 
-    Columns with a title in `copied` are no variables, whatever they look like.
+    Columns with a title in `copied` are no variables, whatever they look like. `missing` holds
+    further marks of a gap.
     """
 
-    def __init__(self, path: Path, model: Model, copied: Collection[str] = ()) -> None:
+    def __init__(
+        self, path: Path, model: Model, copied: Collection[str] = (), missing: Collection[str] = ()
+    ) -> None:
+        self._missing = set(map(str.strip, missing))
         pieces = pieces_of(path, _PIECE)
         first = next(pieces, "")
         dialect, head = head_of(first)
@@ -45,10 +49,17 @@ class CaseFile:
         places = [place for place, title in titles.items() if title not in map(str.strip, copied)]
         try:
             columns = sample[places].set_axis([titles[place] for place in places], axis=1)
-            found = variables_in(model, columns, _ADVICE)
+            found = variables_in(model, columns.apply(self.findings), _ADVICE)
         except UnknownName as error:
             raise FormatError(str(error), line) from None
         self.variables = {places[at]: model.names.names[v] for at, v in found.items()}
+
+    def findings(self, column: "pd.Series[Any]") -> "pd.Series[Any]":
+        """A column of a block, with gaps for the cells that mark one."""
+        if not self._missing:
+            return column
+        marks = [text for text in column.cat.categories if text.strip() in self._missing]
+        return column.cat.remove_categories(marks)
 
     def blocks(self, size: int) -> Iterator[pd.DataFrame]:
         """Up to `size` rows of text, indexed by line, whose columns are the places of the header.

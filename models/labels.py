@@ -16,10 +16,11 @@ _LISTED = 8
 class Labels:
     """Distinct labels in order: the variables of a model, or the states of one variable."""
 
-    __slots__ = ("_variable", "names", "positions")
+    __slots__ = ("_by_fold", "_variable", "names", "positions")
 
     def __init__(self, values: Iterable[object], variable: str | None = None) -> None:
         self._variable = variable
+        self._by_fold: dict[str, list[int]] | None = None
         self.names = tuple(map(str, values))
         self.positions = {name: position for position, name in enumerate(self.names)}
         if len(self.positions) < len(self.names):
@@ -48,9 +49,13 @@ class Labels:
             return [
                 i for i, n in enumerate(self.names) if number is not None and _number(n) == number
             ]
-        folded = _folded(text)
-        stripped = [i for i, name in enumerate(self.names) if name.strip() == text.strip()]
-        return stripped or [i for i, n in enumerate(self.names) if _folded(n) == folded]
+        if self._by_fold is None:
+            by_fold: dict[str, list[int]] = {}
+            for position, name in enumerate(self.names):
+                by_fold.setdefault(_folded(name), []).append(position)
+            self._by_fold = by_fold
+        alike = self._by_fold.get(_folded(text), [])
+        return [i for i in alike if self.names[i].strip() == text.strip()] or list(alike)
 
     def _nouns(self) -> tuple[str, str]:
         """What messages call a label, and what has them."""

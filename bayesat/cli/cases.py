@@ -33,21 +33,23 @@ def _answers(args: Namespace, engine: Engine, model: Model, delimiter: str) -> I
     for name in (name for name, finding in shared.items() if not isinstance(finding, str)):
         raise QueryError(f"with --cases, a finding is one state, and that of {name!r} is not")
     with opened(args.cases, "a case", DELIMITERS):
-        cases = CaseFile(Path(args.cases), model, args.copy)
+        cases = CaseFile(Path(args.cases), model, args.copy, args.missing)
         _check_columns(cases, added, [*shared, *options.do_of(args, model)], args.copy)
         titles = [*cases.header, *added]
         yield csv_text(([cell(title)] for title in titles), delimiter)
         for block in cases.blocks(max(16, _CELLS_PER_BLOCK // (len(titles) + len(shared)))):
             columns = [column for _, column in block.items()]
-            own = {name: columns[place] for place, name in cases.variables.items()}
+            own = {name: cases.findings(columns[place]) for place, name in cases.variables.items()}
             seen = pd.DataFrame(own | shared, copy=False)
             try:
                 posteriors = engine.predict_proba(seen, wanted).to_numpy().T if wanted else ()
-                filled = engine.complete(seen) if args.fill else seen
-            except (UnknownName, ImpossibleEvidence) as error:
+                filled = engine.complete(seen) if args.fill else pd.DataFrame()
+            except UnknownName as error:
+                raise QueryError(f"{args.cases}, {error} (--missing declares a gap)") from None
+            except ImpossibleEvidence as error:
                 raise QueryError(f"{args.cases}, {error}") from None
             for place, name in cases.variables.items():
-                columns[place] = filled[name]
+                columns[place] = filled.get(name, columns[place])
             numbers = ([f"{p:.15g}" for p in column.tolist()] for column in posteriors)
             yield csv_text([*map(cells_of, columns), *numbers], delimiter)
 

@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
         default=[],
         help="a variable with no column, as in H=2 or H=low,high; repeatable",
     )
-    group.add_argument("--iterations", metavar="N", type=int, help="the most that EM may take")
+    group.add_argument("--iterations", metavar="N", type=int, help="default: until EM converges")
     group.add_argument("--tolerance", metavar="GAIN", type=float, help="EM stops below this gain")
     data.add_reading(parser)
     options.add_solving(parser)

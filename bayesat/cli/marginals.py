@@ -20,6 +20,13 @@ def configure(parser: ArgumentParser) -> None:
         default=[],
         help="a column of the cases that is no finding, whatever it looks like; repeatable",
     )
+    parser.add_argument(
+        "--missing",
+        metavar="TEXT",
+        action="append",
+        default=[],
+        help="marks a gap in the cases, like ? and *; repeatable",
+    )
     options.add_exact(parser)
     options.add_do(parser)
     options.add_evidence(parser)
@@ -36,9 +43,8 @@ def run(args: Namespace) -> None:
         options.refuse(args, "--cases", "--joint", "--exact", "--json", "--uai", "--constraint")
         cases.run(args)
         return
-    if args.fill or args.copy:
-        flag = "--fill" if args.fill else "--copy"
-        raise QueryError(f"{flag} needs a file of cases: name it with --cases")
+    for name in (name for name in ("fill", "copy", "missing") if getattr(args, name)):
+        raise QueryError(f"--{name} needs a file of cases: name it with --cases")
     options.refuse(args, "--uai", "--joint", "--variables", "--query-file")
     model = options.model_of(args, everything=not args.variables)
     evidence, variables = options.condition_of(args, model), options.variables_of(args, model)

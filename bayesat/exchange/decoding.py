@@ -20,7 +20,7 @@ from bayesat.encoders.structure_program import Row
 from bayesat.exchange.key import Key, any_file, arrays_in, read_key
 from bayesat.exchange.outputs import Answer, answer_in, log_count_in
 from bayesat.learning.result import LearnedGraph
-from bayesat.models.arrays import Ints, log_of_each
+from bayesat.models.arrays import Ints, Numbers, log_of_each
 from bayesat.models.entries import as_fraction
 from bayesat.models.errors import ImpossibleEvidence, QueryError, SolverError
 from bayesat.models.formats import FilePath
@@ -83,7 +83,11 @@ def _check_key(key: Key, text: str) -> None:
     """The key of a UAI file lies beside it, where it may be left from another export."""
     graph = _tables_in(key)
     factors = range(graph.factor_count)
-    runs = [graph.cardinality, *map(graph.scope, factors), *(graph.table(f).flat for f in factors)]
+    runs: list[Numbers] = [
+        graph.cardinality,
+        *map(graph.scope, factors),
+        *(graph.table(f).ravel() for f in factors),
+    ]
     expected = [number for run in runs for number in (len(run), *run)]
     expected.insert(1 + graph.variable_count, graph.factor_count)
     if list(map(float, re.sub("#.*", "", text).split()[1:])) != expected:

@@ -169,3 +169,15 @@ def test_samples_are_read_back_under_their_own_names(ask):
     assert cli.run(["sample", "a.bif", "--seed", "1", "-o", "drawn.csv"]) == 0
     assert bayesat.fit({}, "drawn.csv").variables == network.variables
     assert ask(Path("drawn.csv").read_text(), model="a.bif") == 0
+
+
+def test_marks_of_a_gap_can_be_declared(ask, capsys):
+    text = '"id","smoke","lung"\n1,NA,"yes"\n'
+    assert ask(text, "--fill") == 1
+    assert "--missing" in capsys.readouterr().err
+    assert ask(text, "--fill", "--missing", "NA") == 0
+    assert capsys.readouterr().out == "id,smoke,lung\n1,yes,yes\n"
+    assert ask("smoke\nNA\n", "-v", "lung", "--missing", "NA") == 0
+    assert capsys.readouterr().out.endswith("NA,0.055,0.945\n")
+    assert ask("smoke\n", "--fill", "--missing", "NA") == 0
+    assert ask("xray,habit\nno,NA\nno,yes\n", "--missing", "NA") == 1
