@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,6 +12,8 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ENDINGS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -24,9 +28,23 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
+@contextlib.contextmanager
+def _signals_held() -> Iterator[None]:
+    """LLVM calls back into Python, where an exception is dropped and leaves the kernel broken."""
+    held: list[int] = []
+    with contextlib.ExitStack() as stack:
+        stack.callback(lambda: held and signal.raise_signal(held[0]))
+        for number in _ENDINGS if threading.current_thread() is threading.main_thread() else ():
+            if callable(handler := signal.getsignal(number)):
+                stack.callback(signal.signal, number, handler)
+                signal.signal(number, lambda number, _: held.append(number))
+        yield
+
+
 def _compiled(function: Function, **options: object) -> Function:
     jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     dispatcher = jit(function)
+    dispatcher.compile = _signals_held()(dispatcher.compile)  # which also loads from the cache
     if not options.get("no_cpython_wrapper"):
         with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
             dispatcher._cache = _Cache(function)

@@ -4,8 +4,10 @@ import sys
 
 import numpy as np
 import pytest
+from llvmlite.binding import ExecutionEngine
 
 from bayesat.encoders.simplify import simplify
+from bayesat.models.jit import kernel
 from tests.medium import complete_field
 
 
@@ -26,6 +28,27 @@ def test_an_interrupt_inside_a_kernel_is_a_keyboard_interrupt():
                 until_interrupted()
     finally:
         signal.signal(signal.SIGALRM, previous)
+
+
+def test_ctrl_c_is_not_lost_in_a_callback_from_llvm(monkeypatch):
+    find = ExecutionEngine._find_module_ptr
+
+    def interrupted(engine, module):
+        signal.raise_signal(signal.SIGINT)
+        return find(engine, module)
+
+    @kernel
+    def doubled(number):
+        return 2 * number
+
+    monkeypatch.setattr(ExecutionEngine, "_find_module_ptr", interrupted)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            doubled(2)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert doubled(2) == 4
 
 
 def test_cached_kernels_load_without_the_compiler():
