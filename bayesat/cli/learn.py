@@ -39,7 +39,10 @@ def configure(parser: ArgumentParser) -> None:
             flag, metavar=ends, nargs=2, action="append", default=[], help=f"{meaning}; repeatable"
         )
     group.add_argument(
-        "--super-structure", metavar="GRAPH", help="join only variables that this graph joins"
+        "--super-structure",
+        metavar="GRAPH",
+        action=options.Once,
+        help="join only variables that this graph joins",
     )
     group.add_argument(
         "--tier",

@@ -11,7 +11,9 @@ def configure(parser: ArgumentParser) -> None:
     options.add_model(parser)
     options.add_variables(parser)
     parser.add_argument("--joint", action="store_true", help="one table over those variables")
-    parser.add_argument("--cases", metavar="FILE", help="answer for each row of a CSV file")
+    parser.add_argument(
+        "--cases", metavar="FILE", action=options.Once, help="answer for each row of a CSV file"
+    )
     parser.add_argument("--fill", action="store_true", help="fill in the gaps of those rows")
     parser.add_argument(
         "--copy",

@@ -6,7 +6,7 @@ import functools
 import math
 import operator
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -25,6 +25,21 @@ if TYPE_CHECKING:
     from bayesat.routes.choice import Solver
 
 LIMITS = "threads", "time_limit", "memory_limit"
+
+
+class Once(Action):
+    """Refuses a second file, for which argparse would drop the first without a word."""
+
+    def __call__(
+        self,
+        parser: ArgumentParser,
+        namespace: Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        if getattr(namespace, self.dest) not in (None, values):
+            parser.error(f"{option_string} takes one file, and is given twice")
+        setattr(namespace, self.dest, values)
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -100,7 +115,9 @@ def add_evidence(parser: ArgumentParser) -> None:
         default=[],
         help="a state, a set (NAME=low,mid) or a likelihood (NAME=yes:0.8,no:0.3); repeatable",
     )
-    group.add_argument("--evidence-file", metavar="FILE", help="findings in a .evid or .json file")
+    group.add_argument(
+        "--evidence-file", metavar="FILE", action=Once, help="findings in a .evid or .json file"
+    )
 
 
 def evidence_of(args: Namespace, model: Model) -> dict[str, object]:
@@ -146,7 +163,9 @@ def add_variables(parser: ArgumentParser) -> None:
         default=[],
         help="the variables to ask about",
     )
-    parser.add_argument("--query-file", metavar="FILE", help="a UAI query file that lists them")
+    parser.add_argument(
+        "--query-file", metavar="FILE", action=Once, help="a UAI query file that lists them"
+    )
 
 
 def variables_of(args: Namespace, model: Model) -> list[str] | None:

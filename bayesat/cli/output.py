@@ -91,7 +91,8 @@ def write_table(
             spool.seek(0)
             shutil.copyfileobj(spool, sys.stdout)
     else:
-        with opened(name, "an output", delimiters) as (path, mark), replacing(path) as stream:
+        formats = delimiters if Path(name).suffix else {"": ","}  # such as /dev/stdout
+        with opened(name, "an output", formats) as (path, mark), replacing(path) as stream:
             stream.writelines(map(str.encode, text(mark)))
 
 

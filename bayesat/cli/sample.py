@@ -13,7 +13,7 @@ from bayesat.cli.output import check_output, write_table
 if TYPE_CHECKING:
     import pandas as pd
 
-_DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}
+_DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": ","}
 _ROWS_AT_A_TIME = 10_000
 
 

@@ -95,12 +95,12 @@ def blocks_of(
     """
     line, pieces = 1, iter(pieces)
     for piece in pieces:
+        piece += "\n" * (not piece.endswith("\n"))
         if line < start:
             *skipped, piece = piece.split("\n", start - line)
             line += len(skipped)
         if not piece:
             continue
-        piece += "\n" * (piece[-1] != "\n")
         content = _encoded(piece, line)
         ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n"))
         lines = line + np.flatnonzero((np.diff(ends, prepend=-1) > 1) | (width == 1))
@@ -167,7 +167,10 @@ def _row_by_row(
     for row in _rows(chain(_lines(piece), following()), dialect, line):
         cells = row.cells or [""]
         if any(map(str.strip, cells[width:])) or (len(cells) < width and row.filled):
-            raise FormatError(f"expected {width} cells, and found {len(cells)}", row.line)
+            cause = f"expected {width} cells, and found {len(cells)}"
+            if not kept and len(cells) > width:
+                cause += "; if a title with a delimiter in it stands above, remove that"
+            raise FormatError(cause, row.line)
         if len(cells) >= width:
             kept[row.line] = cells[:width]
         if row.end == end:

@@ -24,6 +24,7 @@ from bayesat.models.formats.text import MAX_BYTES, FormatError, line_at, read_te
 from bayesat.models.learning.columns import Column, Table, numbers_in
 
 _PIECE = 2**23  # characters
+_ENOUGH_ROWS = 20  # to tell a name from a rare state
 _MAX_ARITY = 100_000
 _NO_HEADER = "if the file has no header, pass header=False (--no-header)"
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
@@ -163,6 +164,25 @@ def _check_header(table: Table, line: int) -> None:
         raise FormatError(cause, line)
     if _starts_with_units(columns):
         raise FormatError("the row below this header looks like units; remove it", line)
+    if (
+        len(columns) > 1
+        and len(table.rows) >= _ENOUGH_ROWS
+        and all(map(_starts_with_name, columns))
+    ):
+        fix = "remove what stands above it, or if it is data, move it down"
+        raise FormatError(f"this row looks like the header; {fix}", table.rows[0])
+
+
+def _starts_with_name(column: Column) -> bool:
+    """Whether the first cell is a word that never recurs, above numbers or cells that all do."""
+    first = column.labels[column.codes[0]]
+    if first in MISSING_MARKS or (column.codes[1:] == column.codes[0]).any():
+        return False
+    counts = dict(zip(column.labels, column.counts(), strict=True))
+    others = [label for label in counts if label not in (first, *MISSING_MARKS)]
+    rare = [label for label in others if counts[label] == 1]
+    is_word = any(map(str.isalpha, first)) and np.isnan(numbers_in([first])).all()
+    return bool(is_word) and len(others) > 1 and not np.isnan(numbers_in(rare)).any()
 
 
 def _starts_with_units(columns: list[Column]) -> bool:

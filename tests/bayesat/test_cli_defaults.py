@@ -77,3 +77,9 @@ def test_every_query_takes_an_intervention(capsys):
     assert answer("mpe asia")["log_weight"] == pytest.approx(math.log(best))
     assert cli.run(["probability", "asia", "smoke=yes", "--do", "bronc=yes"]) == 0
     assert capsys.readouterr().out.startswith("Pr(smoke=yes | do(bronc=yes)) = 0.5\n")
+
+
+def test_a_second_file_of_findings_does_not_displace_the_first(capsys):
+    with pytest.raises(SystemExit):
+        cli.run(["mpe", "asia", "--evidence-file", "e.json", "--evidence-file", "out.uai.evid"])
+    assert "--evidence-file takes one file" in capsys.readouterr().err

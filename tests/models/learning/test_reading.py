@@ -168,6 +168,9 @@ NAMES = "".join(f"p{n},a\n" for n in range(40))
         ("a.csv", 'A,B\nx,"1\ny,2\nx,"3\ny,4\n', "line 2: a quote may be left open"),
         ("a.csv", 'A,B\n"x,y",1\nz\n', "line 3: expected 2 cells"),
         ("a.csv", "A,B\nx,1\ny\0,2\n", "line 3: the byte 0x00"),
+        ("a.csv", "A,B", "no rows"),
+        ("a.csv", "Survey, May\nA,B,C\nx,1,u\n", "line 2: expected 2 cells.*a title"),
+        ("a.csv", "Survey, May\n\nA,B\n" + "x,1\ny,2\n" * 10, "line 3: .*looks like the header"),
         ("a.xlsx", "", r"ends in \.csv"),
     ],
 )
