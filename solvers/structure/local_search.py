@@ -9,7 +9,8 @@ Only the ends of a step count: the graphs in between need not be acyclic or list
 `TOLERANCE` is rounding, as between equivalent graphs, and is no improvement.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain
 
 from bayesat.encoders.budget import Budget
 from bayesat.models.learning.nearby import Change, Families, Graph, Parents
@@ -43,6 +44,8 @@ def greedy_steps(families: Families, sparse: Graph, budget: Budget) -> Iterator[
 
 _Step = dict[int, Change]
 """By child."""
+_Changes = dict[Parents, Change]
+"""To one child, by the parents that they add or drop; the fewest first."""
 
 
 class _Neighbourhood:
@@ -60,8 +63,8 @@ class _Neighbourhood:
         self._families, self._moves, self._budget = families, moves, budget
         self._radius, self._skeleton = min(radius, len(graph) * (len(graph) - 1)), skeleton
         self._parents: dict[int, Parents] = {}
-        self._changes: dict[int, list[Change]] = {}  # the smallest first
-        self._gainful: dict[int, list[Change]] = {}
+        self._changes: dict[int, _Changes] = {}
+        self._gainful: dict[int, _Changes] = {}
         for child, parents in enumerate(graph):
             self._give(child, parents)
 
@@ -81,8 +84,9 @@ class _Neighbourhood:
             changes = [change for change in changes if not change.dropped]
         if self._skeleton is not None:
             changes = [change for change in changes if change.added <= self._skeleton[child]]
-        self._parents[child], self._changes[child] = parents, changes
-        self._gainful[child] = [change for change in changes if change.gain > 0]
+        self._parents[child] = parents
+        self._changes[child] = {(c.added | c.dropped) if c.dropped else c.added: c for c in changes}
+        self._gainful[child] = {ends: c for ends, c in self._changes[child].items() if c.gain > 0}
 
     def _after(self, step: _Step) -> dict[int, Parents]:
         return self._parents | {
@@ -121,41 +125,38 @@ class _Neighbourhood:
 
     def _seeds(self, step: _Step, spare: int) -> list[Change]:
         """The gainful changes that fit, best first."""
-        gainful = (
-            c for own in self._gainful.items() if own[1] for c in self._among(step, *own, spare)
-        )
-        return sorted(gainful, reverse=True)
+        fitting = (self._among(step, v, own, spare) for v, own in self._gainful.items() if own)
+        return sorted(chain.from_iterable(fitting), reverse=True)
 
-    def _repairs(self, step: _Step, spare: int) -> list[Change] | None:
+    def _repairs(self, step: _Step, spare: int) -> Iterator[Change] | None:
         """None if the step is sound, or else changes of which every sound extension has one."""
         self._budget.check_time()
         graph = self._after(step)
         for child, change in step.items():
             for u in change.added:
                 if child in graph[u]:
-                    return [c for c in self._fitting(step, u, spare) if child in c.dropped]
+                    return (c for c in self._fitting(step, u, spare) if child in c.dropped)
             for u in change.dropped:
                 if "delete" not in self._moves and child not in graph[u]:
-                    return [c for c in self._fitting(step, u, spare) if child in c.added]
+                    return (c for c in self._fitting(step, u, spare) if child in c.added)
         for child, change in step.items():
             if change.added and (arcs := _cycle_through(graph, child, change.added)):
-                return [c for u, v in arcs for c in self._fitting(step, v, spare) if u in c.dropped]
+                return (c for u, v in arcs for c in self._fitting(step, v, spare) if u in c.dropped)
         return None
 
     def _fitting(self, step: _Step, child: int, spare: int) -> Iterator[Change]:
         """The changes to `child` that the step can take on for at most `spare` more edits."""
         return self._among(step, child, self._changes[child], spare)
 
-    def _among(
-        self, step: _Step, child: int, changes: Iterable[Change], spare: int
-    ) -> Iterator[Change]:
+    def _among(self, step: _Step, child: int, changes: _Changes, spare: int) -> Iterator[Change]:
         if child in step:
             return
         # The second half of a reversal is free.
         touching = (v for v, c in step.items() if child in c.added or child in c.dropped)
-        free = set(touching) if "reverse" in self._moves else set()
-        for change in changes:
-            ends = change.added | change.dropped
+        free = frozenset(touching if "reverse" in self._moves else ())
+        if not spare and len(free) < 2:  # at most one fits
+            changes = {free: changes[free]} if free in changes else {}
+        for ends, change in changes.items():
             if len(ends) > spare + len(free):
                 break
             if len(ends - free) <= spare and (
