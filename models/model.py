@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -21,6 +21,7 @@ from bayesat.models.independence import Neighbours
 from bayesat.models.labels import Labels
 
 MAX_SCOPE = 64  # numpy's limit on axes
+_BLOCK_ENTRIES = 1 << 12  # turned into fractions between looks at the clock
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -58,6 +59,7 @@ class Model(Drawable):
     """
 
     _kind: ClassVar[str]
+    _exact_graph: ExactGraph | None = None
 
     remote: Mapping[int, Sequence[Fraction | Decimal]] = MappingProxyType({})
     """Hidden roots whose tables are uniform, with the weights that no table could hold."""
@@ -91,9 +93,11 @@ class Model(Drawable):
         """The tables as written, with one axis for each variable of the scope."""
         return self._factors
 
-    @cached_property
-    def exact_graph(self) -> ExactGraph:
-        return ExactGraph.of(self.graph, self.exact_tables())
+    def exact_graph(self, check: Callable[[], object] = lambda: None) -> ExactGraph:
+        """It is made once. Meanwhile `check` is called often, and may raise to end the work."""
+        if self._exact_graph is None:
+            self._exact_graph = self._new_exact_graph(check)
+        return self._exact_graph
 
     @cached_property
     def defined(self) -> Flags:
@@ -113,7 +117,7 @@ class Model(Drawable):
 
     def exact_tables(self) -> list[Numbers]:
         """What each factor's entries mean, in fractions."""
-        return [as_fractions(factor.table) for factor in self.factors]
+        return [self._exact_table(factor.table) for factor in self.factors]
 
     def exact_entry(self, position: int) -> Fraction:
         """What the entry at a position of `graph.weights` means."""
@@ -168,6 +172,21 @@ class Model(Drawable):
         self._hidden = dict(named)
         self.names = Labels(self._variables)
         self._all_names = Labels(states) if hidden else self.names
+
+    def _new_exact_graph(self, check: Callable[[], object]) -> ExactGraph:
+        def blocks() -> Iterator[Numbers]:
+            for factor in self.factors:
+                rows = factor.table.reshape(-1, *factor.table.shape[-1:])
+                size = max(1, _BLOCK_ENTRIES * len(rows) // rows.size)
+                for first in range(0, len(rows), size):
+                    check()
+                    yield self._exact_table(rows[first : first + size])
+
+        return ExactGraph.of(self.graph, blocks())
+
+    def _exact_table(self, rows: Numbers) -> Numbers:
+        """What a table means, or some whole rows of one."""
+        return as_fractions(rows)
 
     def _exact_entry(self, factor: int, entry: int) -> Fraction:
         return as_fraction(self.factors[factor].table.flat[entry])

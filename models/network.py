@@ -100,14 +100,13 @@ class BayesianNetwork(Model):
             raise QueryError(f"{self.names.names[min(shared)]!r} is in two of x, y and given")
         return self._neighbours.are_d_separated(xs, ys, zs)
 
-    def exact_tables(self) -> list[Numbers]:
-        tables = super().exact_tables()
-        for table in tables:
-            for row in table.reshape(-1, table.shape[-1]):
-                total = sum(filter(None, row), Fraction())
-                if total != 1:
-                    row /= total
-        return tables
+    def _exact_table(self, rows: Numbers) -> Numbers:
+        table = super()._exact_table(rows)
+        for row in table.reshape(-1, table.shape[-1]):
+            total = sum(filter(None, row), Fraction())
+            if total != 1:
+                row /= total
+        return table
 
     def barren(self, relevant: Iterable[int]) -> Flags | None:
         ancestral = set(relevant)

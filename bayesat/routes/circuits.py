@@ -70,7 +70,8 @@ class CircuitCounter(Counter):
     def count_exactly(
         self, findings: Findings, wanted: Sequence[int], budget: Budget
     ) -> tuple[Fraction, Numbers | None]:
-        exact, weights = self.model.exact_graph, exact_likelihoods(self.model, findings)
+        exact = self.model.exact_graph(budget.check_time)
+        weights = exact_likelihoods(self.model, findings)
         simple = self._simplified(exact.graph, weights.astype(bool), findings, wanted)
         if simple is None:
             return Fraction(), None

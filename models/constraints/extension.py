@@ -6,7 +6,7 @@ solver can do. Conjunctions and disjunctions are sums too: of at least all, or o
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cached_property
 
@@ -163,9 +163,8 @@ class _Extended(Model):
             for factor, scope in enumerate(self._gates.scopes, first)
         )
 
-    @cached_property
-    def exact_graph(self) -> ExactGraph:
-        symbols, meaning = self._base.exact_graph
+    def _new_exact_graph(self, check: Callable[[], object]) -> ExactGraph:
+        symbols, meaning = self._base.exact_graph(check)
         weights = np.concatenate([symbols.weights, self.graph.weights[len(symbols.weights) :]])
         return ExactGraph(self.graph._replace(weights=weights), meaning)
 

@@ -16,7 +16,7 @@ from tests.strategies import evidence_for, models
 def test_each_possible_assignment_has_one_model_of_its_weight(data):
     model = data.draw(models())
     findings = resolve(model, data.draw(evidence_for(model, kinds=["likelihood"])))
-    exact = model.exact_graph
+    exact = model.exact_graph()
     cnf = WeightedCnf.of(exact.graph)
     true, false = cnf.literal_weights(
         exact.fractions(exact.graph.weights), exact_likelihoods(model, findings)

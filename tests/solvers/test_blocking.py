@@ -24,7 +24,7 @@ pytestmark = pytest.mark.parametrize("solver", ["maxsat", "cpsat"])
 
 
 def problem_of(model):
-    exact = model.exact_graph
+    exact = model.exact_graph()
     entries = exact.fractions(exact.graph.weights)
     graph = exact.graph._replace(weights=np.array([log_of(entry) for entry in entries]))
     count = graph.variable_count

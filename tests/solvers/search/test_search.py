@@ -77,7 +77,7 @@ def test_counts_agree_with_the_enumerator(query):
 def test_fractions_agree_with_the_enumerator(query):
     field, likelihoods, order, (total, posterior) = query
     written = np.vectorize(lambda entry: Fraction(str(entry)), otypes=[object])
-    exact = field.exact_graph
+    exact = field.exact_graph()
     found, marginals = count_exactly_by_search(exact, written(likelihoods), order, Budget(), True)
     assert found == total
     assert marginals is None if total == 0 else marginals.tolist() == posterior
