@@ -33,9 +33,9 @@ def completed(engine: "Engine", frame: pd.DataFrame) -> pd.DataFrame:
         return [model.states[v].positions[best.assignment[names[v]]] for v in gaps]
 
     states = complete(model, cases, explain, engine._choice.solver == "auto", budget)
-    filled = frame.copy()
+    filled, columns = frame.copy(), [column for _, column in frame.items()]
     for at, (place, variable) in enumerate(variables_in(model, frame).items()):
         if (gaps := cases.states[at] < 0).any():
             labels = np.array(model.states[variable].names, object)[states[at, gaps]]
-            filled.isetitem(place, with_states(frame.iloc[:, place], gaps, labels).array)
+            filled.isetitem(place, with_states(columns[place], gaps, labels))
     return filled

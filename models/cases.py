@@ -3,11 +3,13 @@
 import contextlib
 import difflib
 import re
+from collections.abc import Mapping
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from bayesat.models.arrays import Codes, Flags, Ints, Numbers
 from bayesat.models.errors import QueryError, UnknownName
@@ -47,6 +49,16 @@ class Cases(NamedTuple):
         keys = np.array([row.tobytes() for row in self.states.T], object)
         copies = pd.factorize(keys)[0]
         return np.unique(copies, return_index=True)[1], copies
+
+
+def frame_of(states: Mapping[str, tuple[str, ...]], codes: Codes) -> pd.DataFrame:
+    """A categorical column for each variable, from its row of sound codes."""
+    kinds = {labels: pd.CategoricalDtype([*labels]) for labels in set(states.values())}
+    columns = {
+        name: pd.Categorical.from_codes(own, dtype=kinds[labels], validate=False)
+        for (name, labels), own in zip(states.items(), codes, strict=True)
+    }
+    return pd.DataFrame(columns, pd.RangeIndex(codes.shape[1]), copy=False)
 
 
 def variables_in(model: Model, frame: pd.DataFrame, advice: str = _ADVICE) -> dict[int, int]:
@@ -102,7 +114,7 @@ def row_name(index: "pd.Index", row: int) -> str:
     return f"{'line' if index.name == 'line' else 'row'} {index[row : row + 1].tolist()[0]!r}"
 
 
-def with_states(column: "pd.Series", gaps: Flags, states: Numbers) -> "pd.Series":
+def with_states(column: "pd.Series", gaps: Flags, states: Numbers) -> ExtensionArray:
     """The column with states in its gaps. One of numbers or truth values stays so, if it can."""
     cells = column.to_numpy(object, copy=True)
     cells[gaps] = states
@@ -112,11 +124,14 @@ def with_states(column: "pd.Series", gaps: Flags, states: Numbers) -> "pd.Series
     elif kind in ("integer", "floating"):
         with contextlib.suppress(ValueError):
             cells[gaps] = pd.to_numeric(states)
-    filled = pd.Series(cells, column.index, dtype=object)
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        known = dict.fromkeys([*column.dtype.categories, *cells[gaps]])
-        return filled.astype(pd.CategoricalDtype(list(known), column.dtype.ordered))
-    return filled.infer_objects()
+    if not isinstance(old := column.array, pd.Categorical):
+        return cast(ExtensionArray, pd.Series(cells, dtype=object).infer_objects().array)
+    known = {value: code for code, value in enumerate(old.categories.tolist())}
+    codes = old.codes.astype(np.int64)
+    codes[gaps] = [known.setdefault(cell, len(known)) for cell in cells[gaps].tolist()]
+    grew = len(known) > len(old.categories)
+    categories = pd.CategoricalDtype(list(known), old.ordered) if grew else old.dtype
+    return pd.Categorical.from_codes(codes, dtype=categories, validate=False)
 
 
 def _resemblance(model: Model, absent: list[int], title: str, column: "pd.Series") -> str:
@@ -160,6 +175,10 @@ def _states_of(column: "pd.Series", states: Labels) -> Codes:
 
 def distinct_values(column: "pd.Series") -> tuple[Ints, list[object]]:
     """Each cell's place among the column's distinct values, or -1 for a gap, and those values."""
+    if isinstance(cells := column.array, pd.Categorical):
+        codes, used = pd.factorize(cells.codes)
+        places = np.where(used < 0, MISSING, (used >= 0).cumsum() - 1)
+        return places[codes], list(np.asarray(cells.categories)[used[used >= 0]])
     if column.dtype != object or pd.api.types.infer_dtype(column) in ("string", "empty"):
         codes, distinct = pd.factorize(column)
         return codes, list(distinct.to_numpy())  # numpy's scalars: a float32 prints as written

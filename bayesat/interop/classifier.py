@@ -12,7 +12,7 @@ from bayesat.extras import require
 from bayesat.learning.structure import best_graph
 from bayesat.learning.task import Task
 from bayesat.models.arrays import Codes, Floats, Ints, log_of_each, owners
-from bayesat.models.cases import MISSING, MISSING_MARKS
+from bayesat.models.cases import MISSING, MISSING_MARKS, frame_of
 from bayesat.models.errors import QueryError
 from bayesat.models.graph import FactorGraph
 from bayesat.models.learning.dataset import Dataset
@@ -93,11 +93,9 @@ class BayesianNetworkClassifier(*_BASES):  # type: ignore[misc]
         states = {variable: codes(variable) for variable in map(network.names.position, blanket)}
         posteriors = _given_blanket(network.graph, target, states, len(columns[0]))
         if len(rows := np.flatnonzero(np.any([own < 0 for own in states.values()], axis=0))):
-            cases = {
-                feature.name: pd.Categorical.from_codes(codes(v)[rows], pd.Index(feature.states))
-                for v, (_, feature) in enumerate(features)
-            }
-            posteriors[rows] = Engine(network).predict_proba(pd.DataFrame(cases), [self.target_])
+            named = {feature.name: feature.states for _, feature in features}
+            cases = frame_of(named, np.array([codes(v)[rows] for v in range(target)]))
+            posteriors[rows] = Engine(network).predict_proba(cases, [self.target_])
         return posteriors
 
     def predict(self, X: Any) -> Any:

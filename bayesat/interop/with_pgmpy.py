@@ -28,7 +28,8 @@ def to_pgmpy(model: Model) -> Any:
             *sizes, size = table.shape
             columns, names = table.reshape(-1, size).T, named([child, *parents])
             theirs.add_edges_from((parent, child) for parent in parents)
-            theirs.add_cpds(discrete.TabularCPD(child, size, columns, list(parents), sizes, names))
+            cpd = discrete.TabularCPD(child, size, columns, list(parents), sizes, names)
+            theirs.cpds.append(cpd)  # `add_cpds` would look through all earlier ones
     else:
         theirs = models.DiscreteMarkovNetwork()
         theirs.add_nodes_from(states)

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayesat.arguments import budget_of, fraction, positive, whole
 from bayesat.encoders.budget import Budget
 from bayesat.learning.options import reading_options
 from bayesat.learning.parents import Structure, parents_of
 from bayesat.models.arrays import Floats
-from bayesat.models.cases import MISSING, Cases
+from bayesat.models.cases import MISSING, Cases, frame_of
 from bayesat.models.errors import QueryError
 from bayesat.models.labels import Labels
 from bayesat.models.learning.dataset import Dataset
@@ -99,10 +98,9 @@ def _with_hidden(data: Dataset, hidden: Mapping[Any, Iterable[object] | int]) ->
 
 def _recoded(data: Dataset, network: BayesianNetwork) -> Dataset:
     """The same cases, over the network's variables and states."""
-    cells = zip(data.names, data.states, data.codes, strict=True)
-    columns = {name: pd.Categorical.from_codes(codes, pd.Index(own)) for name, own, codes in cells}
-    rows = data.codes.shape[1]
-    cases = Cases.of(network, pd.DataFrame(columns).set_axis(pd.RangeIndex(1, rows + 1)))
-    codes = np.full((len(network.variables), rows), MISSING, np.int32)
+    frame = frame_of(dict(zip(data.names, data.states, strict=True)), data.codes)
+    frame.index += 1
+    cases = Cases.of(network, frame)
+    codes = np.full((len(network.variables), len(frame)), MISSING, np.int32)
     codes[cases.variables] = cases.states
     return Dataset(network.names.names, tuple(network.variables.values()), codes, data.weights)

@@ -8,6 +8,7 @@ import pandas as pd
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.simplify import simplify
 from bayesat.models.arrays import Flags, Ints, starts
+from bayesat.models.cases import frame_of
 from bayesat.models.evidence import likelihoods
 from bayesat.models.graph import FactorGraph
 from bayesat.routes.question import Question
@@ -35,13 +36,7 @@ def samples(question: Question, count: int, seed: int | None, budget: Budget) ->
             states[variable] = (left - model.first_cell[variable])[states[variable]]
     if barren is not None:
         draw_forward(graph, _parents_first(graph, barren), states, random, budget)
-
-    kinds = {names: pd.CategoricalDtype([*names]) for names in set(model.variables.values())}
-    columns = {
-        name: pd.Categorical.from_codes(codes, dtype=kinds[names], validate=False)
-        for (name, names), codes in zip(model.variables.items(), states, strict=False)
-    }
-    return pd.DataFrame(columns, pd.RangeIndex(count), copy=False)
+    return frame_of(model.variables, states[: len(model.variables)])
 
 
 def _parents_first(network: FactorGraph, chosen: Flags) -> Ints:

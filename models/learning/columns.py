@@ -32,9 +32,10 @@ class Column(NamedTuple):
 
     @classmethod
     def of(cls, name: object, cells: "pd.Series") -> "Column":
-        is_declared = isinstance(cells.dtype, pd.CategoricalDtype)
-        if is_declared:
-            codes, values = cells.cat.codes.to_numpy(), cells.cat.categories.tolist()
+        array = cells.array
+        is_declared = isinstance(array, pd.Categorical)
+        if isinstance(array, pd.Categorical):
+            codes, values = array.codes, array.categories.tolist()
         else:
             codes, values = distinct_values(cells)
         column = cls(str(name).strip(), [label_of(value) for value in values], codes, is_declared)

@@ -7,6 +7,7 @@ rows with gaps.
 import math
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -89,14 +90,16 @@ def estimate(
 
 
 def _observed_counts(structure: FactorGraph, codes: Codes, cases: Floats) -> Floats:
-    counts = []
-    for factor in range(structure.factor_count):
-        entries, seen = np.zeros(len(cases), np.int64), np.ones(len(cases), bool)
-        for variable in structure.scope(factor):
-            entries = entries * structure.cardinality[variable] + codes[variable]
-            seen &= codes[variable] >= 0
-        counts.append(np.bincount(entries[seen], cases[seen], structure.table(factor).size))
-    return np.concatenate([np.empty(0), *counts])
+    counts, has_gaps = np.empty(len(structure.weights)), codes.min(axis=1, initial=0) < 0
+    for factor, (first, end) in enumerate(pairwise(structure.table_start.tolist())):
+        scope, entries = structure.scope(factor), np.zeros(len(cases), np.int64)
+        for variable in scope.tolist():
+            entries *= structure.cardinality[variable]
+            entries += codes[variable]
+        if has_gaps[scope].any():
+            entries[codes[scope].min(axis=0) < 0] = end - first  # past the table
+        counts[first:end] = np.bincount(entries, cases, end - first + 1)[:-1]
+    return counts
 
 
 def _normalised(structure: FactorGraph, counts: Floats) -> Floats:
