@@ -29,7 +29,7 @@ def owners(lengths: Ints) -> Ints:
 def spans(firsts: Ints, lengths: Ints) -> Ints:
     """The positions of some runs, end to end."""
     offsets = starts(lengths)
-    return np.arange(offsets[-1]) + (firsts - offsets[:-1]).repeat(lengths)
+    return np.arange(int(offsets[-1])) + (firsts - offsets[:-1]).repeat(lengths)
 
 
 def log_of_each(weights: Floats) -> Floats:

@@ -7,13 +7,16 @@ from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
+import orjson
 
-from bayesat.models.arrays import Numbers
+from bayesat.models.arrays import Floats, Numbers
 
 Entry = float | Fraction
 
 SMALLEST = sys.float_info.min
 """The least positive entry: below it, a double loses digits."""
+SAFE_DIGITS = sys.float_info.dig
+"""A normal double keeps any decimal of this length."""
 
 
 def as_entry(value: object) -> Entry:
@@ -45,13 +48,33 @@ def as_entries(values: object) -> Numbers:
         table = np.array(values, order="C")
     except ValueError:
         raise ValueError("its rows differ in length") from None
-    if table.dtype.kind in "biu" and np.abs(table, dtype=float).max(initial=0) < 2**53:
+    if table.dtype.kind in "biu" and not _has_huge(table):
         table = table.astype(float)
-    elif table.dtype != float or np.abs(table).max(initial=0) >= 2**53:
-        given = values if isinstance(values, np.ndarray) else np.array(values, object)
-        table = _converted(given).reshape(given.shape)
-    table.flags.writeable = False
+    elif not isinstance(values, np.ndarray) and (table.dtype != float or _has_huge(table)):
+        table = _converted(np.array(values, object))
+    elif table.dtype != float:
+        table = _converted(table)
+    table.setflags(write=False)
     return table
+
+
+def entries_in(text: str, nearest: Floats) -> Numbers:
+    """What `as_entries` makes of a text's numbers, given the doubles nearest to them."""
+    words = text.split()
+    pairs = zip(words, shortest_decimals(nearest)[1:-1].split(","), strict=True)
+    unusual = {word for word, shortest in pairs if word != shortest}
+    if all(isinstance(as_entry(word), float) for word in unusual):
+        return nearest
+    fractions = {word: as_fraction(as_entry(word)) for word in set(words)}
+    table = np.fromiter(map(fractions.__getitem__, words), object)
+    table.setflags(write=False)
+    return table
+
+
+def shortest_decimals(table: Floats) -> str:
+    """The decimals that finite floats stand for, as nested JSON lists without spaces."""
+    unsigned = np.add(table, 0.0, order="C")  # -0.0 + 0.0 has no sign
+    return orjson.dumps(unsigned, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
 def as_fraction(entry: Entry) -> Fraction:
@@ -78,6 +101,11 @@ def log_of(number: Fraction) -> float:
     return math.log(number / Fraction(2) ** shift) + shift * math.log(2)
 
 
+def _has_huge(table: Numbers) -> bool:
+    """Whether some entry is past the whole numbers that a double keeps."""
+    return table.size > 0 and table.item(table.argmax()) >= 2**53
+
+
 def _converted(given: Numbers) -> Numbers:
     entries: list[Entry] = []
     exact = False
@@ -88,8 +116,8 @@ def _converted(given: Numbers) -> Numbers:
             exact = exact or not isinstance(value, float)
         entries.append(value)
     if exact and all(math.isfinite(entry) for entry in entries if isinstance(entry, float)):
-        return np.fromiter(map(as_fraction, entries), object)
-    return np.array(entries, float)
+        return np.fromiter(map(as_fraction, entries), object).reshape(given.shape)
+    return np.array(entries, float).reshape(given.shape)
 
 
 def _exponent(number: Fraction) -> int:
@@ -98,12 +126,12 @@ def _exponent(number: Fraction) -> int:
 
 
 def _as_plain_float(text: str) -> float | None:
-    """The float, where it plainly loses nothing: a normal double keeps any 15 digits."""
+    """The float, where it plainly loses nothing."""
     try:
         nearest = float(text)
     except ValueError:
         return None
-    is_short = len(text) <= 15 and 1e-307 < nearest < 1e308
+    is_short = len(text) <= SAFE_DIGITS and 1e-307 < nearest < 1e308
     return nearest if is_short or repr(nearest) == text else None
 
 

@@ -1,14 +1,11 @@
 """Markov random fields."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Any
 
-from bayesat.models.arrays import Numbers
 from bayesat.models.errors import ModelError
-from bayesat.models.graph import FactorGraph
-from bayesat.models.labels import Labels
-from bayesat.models.model import Factor, Model, states_of
+from bayesat.models.labels import Labels, states_of_each
+from bayesat.models.model import Factor, Model
 
 
 class MarkovRandomField(Model):
@@ -33,31 +30,5 @@ class MarkovRandomField(Model):
         if not are_mappings or not all(isinstance(factor, Factor) for factor in factors):
             raise ModelError("a field takes a mapping from names to states, and a list of Factors")
         names = Labels([*variables, *hidden]).names
-        named = zip(names, [*variables.values(), *hidden.values()], strict=True)
-        states = {each: states_of(each, given) for each, given in named}
-        super().__init__(states, factors, name, len(hidden))
-
-
-class PackedField(MarkovRandomField):
-    """A field from a graph that is known to be sound, which costs no Python for each factor.
-
-    `exact` holds, by factor, the tables whose entries the graph's floats only approximate.
-    """
-
-    def __init__(
-        self,
-        states: Mapping[str, Labels],
-        hidden: int,
-        graph: FactorGraph,
-        exact: Mapping[int, Numbers],
-    ) -> None:
-        self._declare(states, "", hidden)
-        self.graph, self._exact = graph, exact
-
-    @cached_property
-    def factors(self) -> tuple[Factor, ...]:
-        graph, names = self.graph, self._all_names.names
-        return tuple(
-            Factor([names[v] for v in graph.scope(f).tolist()], self._exact.get(f, graph.table(f)))
-            for f in range(graph.factor_count)
-        )
+        states = states_of_each(names, [*variables.values(), *hidden.values()])
+        super().__init__(states, ((f.scope, f.table) for f in factors), name, len(hidden))

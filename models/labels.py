@@ -30,6 +30,13 @@ class Labels:
             kind, owner = self._nouns()
             raise ModelError(f"{owner} lists the {kind} {twice!r} twice", variable)
 
+    def of(self, variable: str) -> "Labels":
+        """The same states, for another variable."""
+        shared = object.__new__(Labels)
+        shared._variable, shared.names, shared.positions = variable, self.names, self.positions
+        shared._by_fold = None
+        return shared
+
     def position(self, value: object) -> int:
         """Where the one label that `value` spells stands. A number is never a position."""
         if isinstance(value, str) and value in self.positions:
@@ -80,6 +87,35 @@ class Labels:
 
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text.strip()).casefold()
+
+
+def states_of(variable: str, states: Iterable[object] | int) -> Labels:
+    """A variable's states from a list of them, or from their number ("0", "1", ...)."""
+    if isinstance(states, (int, np.integer)):
+        states = range(states)
+    if isinstance(states, (str, set, frozenset)) or not hasattr(states, "__iter__"):
+        raise ModelError(f"the states of {variable!r} must be a list or a count", variable)
+    labels = Labels(states, variable)
+    if not labels.names:
+        raise ModelError(f"{variable!r} has no states", variable)
+    return labels
+
+
+def states_of_each(
+    variables: Iterable[str], states: Iterable[Iterable[object] | int]
+) -> dict[str, Labels]:
+    """`states_of` each variable. Variables with the same states share their storage."""
+    known: dict[object, Labels] = {}
+    labelled = {}
+    for variable, given in zip(variables, states, strict=True):
+        key: object = given if type(given) is int else None
+        if isinstance(given, (list, tuple)):
+            key = tuple(map(str, given))
+        if key is not None and key in known:
+            labelled[variable] = known[key].of(variable)
+        else:
+            labelled[variable] = known[key] = states_of(variable, given)
+    return labelled
 
 
 def _number(text: str) -> Decimal | None:

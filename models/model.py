@@ -8,20 +8,22 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from types import MappingProxyType
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
-from bayesat.models.arrays import Flags, Ints, Numbers, starts
+from bayesat.models.arrays import Flags, Floats, Ints, Numbers
 from bayesat.models.display import Drawable
-from bayesat.models.entries import SMALLEST, as_entries, as_fraction, as_fractions
-from bayesat.models.errors import LimitExceeded, ModelError, UnknownName
+from bayesat.models.entries import SMALLEST, as_entries, as_fraction, as_fractions, entries_in
+from bayesat.models.errors import LimitExceeded, ModelError
 from bayesat.models.graph import ExactGraph, FactorGraph
 from bayesat.models.independence import Neighbours
 from bayesat.models.labels import Labels
 
 MAX_SCOPE = 64  # numpy's limit on axes
 _BLOCK_ENTRIES = 1 << 12  # turned into fractions between looks at the clock
+
+_Kind = TypeVar("_Kind", bound="Model")
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -61,22 +63,52 @@ class Model(Drawable):
     _kind: ClassVar[str]
     _exact_graph: ExactGraph | None = None
 
+    written: FactorGraph
+    """The doubles nearest to the entries as written. `graph` has what they mean."""
     remote: Mapping[int, Sequence[Fraction | Decimal]] = MappingProxyType({})
     """Hidden roots whose tables are uniform, with the weights that no table could hold."""
     is_rounded = False
     """Whether a closed form was too long to write in fractions."""
 
     def __init__(
-        self, states: Mapping[str, Labels], factors: Iterable[Factor], name: str, hidden: int = 0
+        self,
+        states: Mapping[str, Labels],
+        tables: Iterable[tuple[Sequence[str], Numbers]],
+        name: str,
+        hidden: int = 0,
     ) -> None:
+        """`tables` pairs each scope with what `as_entries` returned."""
         self._declare(states, name, hidden)
         cardinality = [len(labels.names) for labels in self.states]
-        given = tuple(factors)
-        scopes = [self._scope_of(factor) for factor in given]
-        self._factors = tuple(map(self._shaped, given, scopes))
-        written = FactorGraph.pack(cardinality, scopes, [f.table for f in self._factors])
-        self._check_entries(written)
-        self.graph = self._interpreted(written)
+        scopes, entries = [], []
+        for names, table in tables:
+            scope = self._scope_of(names)
+            shape = tuple([cardinality[variable] for variable in scope])
+            if table.shape != shape:
+                self._check_shape(scope, shape, table.shape)
+            scopes.append(scope)
+            entries.append(table)
+        exact = {factor: table for factor, table in enumerate(entries) if table.dtype.hasobject}
+        self._hold(FactorGraph.pack(cardinality, scopes, entries), exact)
+
+    @classmethod
+    def packed(
+        cls: type[_Kind],
+        states: Mapping[str, Labels],
+        written: FactorGraph,
+        exact: Mapping[int, Numbers | str],
+        name: str = "",
+        hidden: int = 0,
+    ) -> _Kind:
+        """From a graph whose scopes and sizes are sound, which costs no Python for each factor.
+
+        `exact` holds, by factor, the tables that the graph's floats may only approximate: as
+        fractions, or as text, which becomes fractions when they are asked for.
+        """
+        model = object.__new__(cls)
+        model._declare(states, name, hidden)
+        model._hold(written, exact)
+        return model
 
     @property
     def variables(self) -> Mapping[str, tuple[str, ...]]:
@@ -88,10 +120,26 @@ class Model(Drawable):
         """The same for the hidden variables, whose names only the scopes of `factors` use."""
         return MappingProxyType(self._hidden)
 
-    @property
+    @cached_property
     def factors(self) -> tuple[Factor, ...]:
         """The tables as written, with one axis for each variable of the scope."""
-        return self._factors
+        names, graph = self._all_names.names, self.written
+        named = tuple([names[variable] for variable in graph.scope_variables.tolist()])
+        bounds = itertools.pairwise(graph.scope_start.tolist())
+        scopes = (named[start:end] for start, end in bounds)
+        return tuple(map(Factor.of_entries, scopes, self.tables))
+
+    @cached_property
+    def tables(self) -> tuple[Numbers, ...]:
+        """Those of `factors`, without their scopes."""
+        graph = self.written
+        weights, axes = graph.weights.view(), graph.cardinality[graph.scope_variables].tolist()
+        weights.setflags(write=False)
+        bounds = (itertools.pairwise(s.tolist()) for s in (graph.table_start, graph.scope_start))
+        tables = [weights[a:b].reshape(axes[c:d]) for (a, b), (c, d) in zip(*bounds, strict=True)]
+        for factor in self._exact:
+            tables[factor] = self._table(factor).reshape(tables[factor].shape)
+        return tuple(tables)
 
     def exact_graph(self, check: Callable[[], object] = lambda: None) -> ExactGraph:
         """It is made once. Meanwhile `check` is called often, and may raise to end the work."""
@@ -117,12 +165,11 @@ class Model(Drawable):
 
     def exact_tables(self) -> list[Numbers]:
         """What each factor's entries mean, in fractions."""
-        return [self._exact_table(factor.table) for factor in self.factors]
+        return list(map(self._exact_table, self.tables))
 
     def exact_entry(self, position: int) -> Fraction:
         """What the entry at a position of `graph.weights` means."""
-        factor = int(self.graph.table_start.searchsorted(position, side="right")) - 1
-        return self._exact_entry(factor, int(position - self.graph.table_start[factor]))
+        return self._exact_entry(*_place(self.graph, position))
 
     def require_true_tables(self, purpose: str) -> None:
         if self.remote or self.is_rounded:
@@ -166,17 +213,35 @@ class Model(Drawable):
     def _declare(self, states: Mapping[str, Labels], name: str, hidden: int) -> None:
         self.name = name
         self.states = tuple(states.values())
-        self.first_cell: list[int] = starts([len(each.names) for each in self.states]).tolist()
-        named = ((variable, labels.names) for variable, labels in states.items())
+        domains = [labels.names for labels in self.states]
+        self.first_cell = [0, *itertools.accumulate(map(len, domains))]
+        named = zip(states, domains, strict=True)
         self._variables = dict(itertools.islice(named, len(states) - hidden))
         self._hidden = dict(named)
         self.names = Labels(self._variables)
         self._all_names = Labels(states) if hidden else self.names
 
+    def _hold(self, written: FactorGraph, exact: Mapping[int, Numbers | str]) -> None:
+        self.written, self._exact = written, dict(exact)
+        self._check_entries(written.weights)
+        self.graph = self._interpreted(written)
+
+    def _table(self, factor: int) -> Numbers:
+        """One table as written, in any shape."""
+        exact = self._exact.get(factor)
+        if isinstance(exact, np.ndarray):
+            return exact
+        first = self.written.table_start
+        table = self.written.weights[first[factor] : first[factor + 1]]
+        table.setflags(write=False)
+        if exact is not None:
+            table = self._exact[factor] = entries_in(exact, table)
+        return table
+
     def _new_exact_graph(self, check: Callable[[], object]) -> ExactGraph:
         def blocks() -> Iterator[Numbers]:
-            for factor in self.factors:
-                rows = factor.table.reshape(-1, *factor.table.shape[-1:])
+            for factor in range(self.graph.factor_count):
+                rows = self._table(factor).reshape(-1, *self.graph.table(factor).shape[-1:])
                 size = max(1, _BLOCK_ENTRIES * len(rows) // rows.size)
                 for first in range(0, len(rows), size):
                     check()
@@ -189,7 +254,7 @@ class Model(Drawable):
         return as_fractions(rows)
 
     def _exact_entry(self, factor: int, entry: int) -> Fraction:
-        return as_fraction(self.factors[factor].table.flat[entry])
+        return as_fraction(self._table(factor).flat[entry])
 
     def _interpreted(self, written: FactorGraph) -> FactorGraph:
         """The graph of what the entries mean."""
@@ -200,64 +265,62 @@ class Model(Drawable):
         place = "" if entry is None else f", at {self._assignment(scope, entry)}"
         return ModelError(f"the table over ({', '.join(scope)}){place}: {cause}")
 
+    def _error_at(self, position: int, cause: str) -> ModelError:
+        """An error in the entry at a position of `graph.weights`."""
+        factor, entry = _place(self.written, position)
+        scope = [self._all_names.names[variable] for variable in self.written.scope(factor)]
+        return self._error(scope, cause, entry)
+
     def _assignment(self, scope: Sequence[str], index: int) -> str:
         domains = [self.states[self._all_names.positions[name]].names for name in scope]
         states = np.unravel_index(index, [len(domain) for domain in domains])
         named = zip(scope, domains, states, strict=True)
         return f"({', '.join(f'{name}={domain[state]}' for name, domain, state in named)})"
 
-    def _scope_of(self, factor: Factor) -> list[int]:
+    def _scope_of(self, given: Sequence[str]) -> list[int]:
+        names = self._all_names
         try:
-            scope = [self._all_names.position(variable) for variable in factor.scope]
-        except UnknownName as error:
-            raise self._error(factor.scope, str(error)) from None
-        if len(set(scope)) < len(scope):
-            twice = next(variable for variable in scope if scope.count(variable) > 1)
-            raise self._error(factor.scope, f"it names {self._all_names.names[twice]!r} twice")
-        if len(scope) > MAX_SCOPE:
-            raise self._error(factor.scope, f"a table has at most {MAX_SCOPE} variables")
+            scope = list(map(names.position, given))
+            if len(set(scope)) < len(scope) or len(scope) > MAX_SCOPE:
+                raise ValueError(self.fault_in([names.names[variable] for variable in scope]))
+        except ValueError as error:
+            raise self._error(given, str(error)) from None
         return scope
 
-    def _shaped(self, factor: Factor, scope: list[int]) -> Factor:
-        names = tuple(self._all_names.names[variable] for variable in scope)
-        shape = tuple(len(self.states[variable].names) for variable in scope)
-        given = factor.table.shape
-        if given == shape and names == factor.scope:
-            return factor
-        size = math.prod(shape)
-        as_rows = (math.prod(shape[:-1]), *shape[-1:])
-        if given not in (shape, (size,), as_rows):
-            needed, found = (" x ".join(map(str, axes)) or "1" for axes in (shape, given))
-            raise self._error(names, f"it needs {needed} entries, and has {found}")
-        return Factor.of_entries(names, factor.table.reshape(shape))
+    @classmethod
+    def fault_in(cls, scope: Sequence[str]) -> str:
+        """What is wrong with a scope that is too long, or repeats a variable."""
+        if len(scope) > MAX_SCOPE:
+            return f"a table has at most {MAX_SCOPE} variables"
+        return f"it names {next(name for name in scope if scope.count(name) > 1)!r} twice"
 
-    def _check_entries(self, written: FactorGraph) -> None:
-        weights = written.weights
-        faulty = np.flatnonzero(~(np.isfinite(weights) & ((weights >= SMALLEST) | (weights == 0))))
-        if len(faulty):
-            factor = int(np.searchsorted(written.table_start, faulty[0], side="right")) - 1
-            value = weights[faulty[0]]
+    def _check_shape(
+        self, scope: list[int], shape: tuple[int, ...], given: tuple[int, ...]
+    ) -> None:
+        """A table may also be flat, or a list of rows."""
+        if given != (math.prod(shape),) and given != (math.prod(shape[:-1]), *shape[-1:]):
+            needed, found = (" x ".join(map(str, axes)) or "1" for axes in (shape, given))
+            names = [self._all_names.names[variable] for variable in scope]
+            raise self._error(names, f"it needs {needed} entries, and has {found}")
+
+    def _check_entries(self, weights: Floats) -> None:
+        sound = (weights >= SMALLEST) & (weights < math.inf) | (weights == 0)
+        if not sound.all():
+            value = weights[position := int(sound.argmin())]
             cause = f"the entry {value} is {'negative' if value < 0 else 'not a finite number'}"
             if 0 < value < SMALLEST:
                 cause = f"the entry {value} is below {SMALLEST:.2g}, where a double loses digits"
-            entry = int(faulty[0] - written.table_start[factor])
-            raise self._error(self._factors[factor].scope, cause, entry)
+            raise self._error_at(position, cause)
+
+
+def _place(graph: FactorGraph, position: int) -> tuple[int, int]:
+    """The factor that a position of `graph.weights` is in, and the entry of its table."""
+    factor = int(graph.table_start.searchsorted(position, side="right")) - 1
+    return factor, int(position - graph.table_start[factor])
 
 
 def names_in(names: Iterable[object] | str) -> tuple[str, ...]:
     """Some variables' names. A lone name need not be put in a list."""
-    if isinstance(names, str) or not isinstance(names, Iterable):
+    if isinstance(names, str) or not hasattr(names, "__iter__"):
         return (str(names),)
     return tuple(map(str, names))
-
-
-def states_of(variable: str, states: Iterable[object] | int) -> Labels:
-    """A variable's states from a list of them, or from their number ("0", "1", ...)."""
-    if isinstance(states, int | np.integer):
-        states = range(states)
-    if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
-        raise ModelError(f"the states of {variable!r} must be a list or a count", variable)
-    labels = Labels(states, variable)
-    if not labels.names:
-        raise ModelError(f"{variable!r} has no states", variable)
-    return labels

@@ -1,6 +1,7 @@
 """Bayesian networks."""
 
 import graphlib
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,18 +12,20 @@ from typing import Any
 
 import numpy as np
 
-from bayesat.models.arrays import Flags, Floats, Numbers, starts
+from bayesat.models.arrays import Flags, Floats, Ints, Numbers
 from bayesat.models.entries import as_entries, as_fraction
 from bayesat.models.errors import LimitExceeded, ModelError, QueryError
 from bayesat.models.graph import FactorGraph
-from bayesat.models.labels import Labels
-from bayesat.models.model import Factor, Model, names_in, states_of
+from bayesat.models.labels import Labels, states_of, states_of_each
+from bayesat.models.model import Model, names_in
 from bayesat.models.node import ROW_TOLERANCE, in_order, row_of
 from bayesat.models.node import Node as Node
 from bayesat.models.noisy import NoisyMax, NoisyOr, decomposed
 
 MAX_EXPANDED = 2**22
 """Entries of a table that is put together from hidden nodes."""
+
+_ROUNDING = 2 * np.finfo(float).eps
 
 
 class BayesianNetwork(Model):
@@ -34,6 +37,7 @@ class BayesianNetwork(Model):
     """
 
     _kind = "BayesianNetwork"
+    _noisy: Mapping[str, NoisyOr | NoisyMax] = MappingProxyType({})
 
     def __init__(
         self,
@@ -43,30 +47,20 @@ class BayesianNetwork(Model):
     ) -> None:
         shown = tuple(nodes)
         given = (*shown, *hidden)
-        if not all(isinstance(node, Node | NoisyOr | NoisyMax) for node in given):
+        if not all(isinstance(node, (Node, NoisyOr, NoisyMax)) for node in given):
             raise ModelError("a network takes a list of Nodes")
-        names = Labels(node.name for node in given)
-        states = {n: states_of(n, node.states) for n, node in zip(names.names, given, strict=True)}
+        names = Labels([node.name for node in given])
+        states = states_of_each(names.names, [node.states for node in given])
         self._noisy = {str(node.name): node for node in given if not isinstance(node, Node)}
         plain: list[Node] = []
         links: list[Node] = []
         for node in given:
-            *own, last = [node] if isinstance(node, Node) else decomposed(node, names, states)
-            plain.append(last)
-            links += own
-        if links:
-            states |= {link.name: states_of(link.name, link.states) for link in links}
-            names = Labels(states)
-        factors = [self._factor_of(node, names, states) for node in plain + links]
-        super().__init__(states, factors, name, len(states) - len(shown))
-        arcs = {factor.scope[-1]: factor.scope[:-1] for factor in self.factors}
-        self._parent_numbers = [[names.positions[p] for p in own] for own in arcs.values()]
-        try:
-            graphlib.TopologicalSorter(arcs).prepare()
-        except graphlib.CycleError as error:
-            cycle = [n for n in error.args[1][1:] if n in self._variables] or error.args[1][1:]
-            path = " -> ".join([cycle[-1], *cycle])
-            raise ModelError(f"the arcs form a cycle: {path}", cycle[-1]) from None
+            if not isinstance(node, Node):
+                *own, node = decomposed(node, names, states)
+                links += own
+            plain.append(node)
+        states |= {link.name: states_of(link.name, link.states) for link in links}
+        super().__init__(states, map(self._family, plain + links), name, len(states) - len(shown))
 
     @property
     def parents(self) -> Mapping[str, tuple[str, ...]]:
@@ -84,9 +78,9 @@ class BayesianNetwork(Model):
         One that goes through hidden nodes is worked out in floats, up to `MAX_EXPANDED` entries.
         """
         child = self.names.position(variable)
-        if all(parent < len(self._variables) for parent in self._parent_numbers[child]):
-            return self.factors[child].table
-        return self._expanded(child)
+        if self._hidden and max(self._parent_numbers[child], default=0) >= len(self._variables):
+            return self._expanded(child)
+        return self.tables[child]
 
     def d_separated(
         self,
@@ -108,6 +102,12 @@ class BayesianNetwork(Model):
                 row /= total
         return table
 
+    @classmethod
+    def fault_in(cls, scope: Sequence[str]) -> str:
+        if scope[-1] in scope[:-1]:
+            return "a variable cannot be its own parent"
+        return super().fault_in(scope)
+
     def barren(self, relevant: Iterable[int]) -> Flags | None:
         ancestral = set(relevant)
         pending = list(ancestral)
@@ -123,11 +123,18 @@ class BayesianNetwork(Model):
         return barren
 
     @cached_property
+    def _parent_numbers(self) -> list[list[int]]:
+        variables = self.written.scope_variables.tolist()
+        bounds = itertools.pairwise(self.written.scope_start.tolist())
+        return [variables[start : end - 1] for start, end in bounds]
+
+    @cached_property
     def _parents(self) -> dict[str, tuple[str, ...]]:
         names = self.names.names
+        behind = map(self._behind, range(len(names))) if self._hidden else self._parent_numbers
         return {
-            name: tuple(names[node] for node in self._behind(child) if node < len(names))
-            for child, name in enumerate(names)
+            name: tuple([names[node] for node in nodes if node < len(names)])
+            for name, nodes in zip(names, behind, strict=True)
         }
 
     @cached_property
@@ -185,31 +192,38 @@ class BayesianNetwork(Model):
         return np.ascontiguousarray(table.transpose([scope.index(node) for node in axes]))
 
     def _exact_entry(self, factor: int, entry: int) -> Fraction:
-        table = self.factors[factor].table
-        length = table.shape[-1]
+        length = len(self.states[factor].names)
         first = entry - entry % length
         if (factor, first) not in self._row_sums:  # once, or a row would cost its length squared
-            row = table.flat[first : first + length].tolist()
+            row = self._table(factor).flat[first : first + length].tolist()
             self._row_sums[factor, first] = sum(map(as_fraction, filter(None, row)), Fraction())
         return super()._exact_entry(factor, entry) / self._row_sums[factor, first]
 
     def _interpreted(self, written: FactorGraph) -> FactorGraph:
-        lengths = np.repeat(
-            written.cardinality, np.diff(written.table_start) // written.cardinality
-        )
-        row_start = starts(lengths)[:-1]
-        with np.errstate(over="ignore"):
-            sums = np.add.reduceat(written.weights, row_start)
-        faulty = np.flatnonzero(np.abs(sums - 1) > ROW_TOLERANCE + 1e-12)  # .33 .33 .33 passes
-        if len(faulty):
-            first = row_start[faulty[0]]
-            child = int(np.searchsorted(written.table_start, first, side="right")) - 1
-            cause = f"it sums to {sums[faulty[0]]:.10g}, not to 1"
-            entry = int(first - written.table_start[child])
-            raise self._error(self.factors[child].scope, cause, entry)
+        sums, lengths = row_sums(written)
+        gaps = np.abs(sums - 1)
+        widest = gaps.max(initial=0)
+        if widest > ROW_TOLERANCE + 1e-12:  # .33 .33 .33 passes
+            row = (gaps > ROW_TOLERANCE + 1e-12).argmax()
+            raise self._error_at(lengths[:row].sum(), f"it sums to {sums[row]:.10g}, not to 1")
+        self._check_arcs(written)
         # A sum that misses 1 only by rounding must not tell equal entries apart.
-        sums[np.abs(sums - 1) <= 2 * np.finfo(float).eps] = 1
-        return written._replace(weights=written.weights / np.repeat(sums, lengths))
+        if widest <= _ROUNDING:
+            return written
+        sums[gaps <= _ROUNDING] = 1
+        return written._replace(weights=written.weights / sums.repeat(lengths))
+
+    def _check_arcs(self, written: FactorGraph) -> None:
+        latest = np.maximum.reduceat(written.scope_variables, written.scope_start[:-1])
+        if latest.tolist() == list(range(len(latest))):  # parents come first
+            return
+        try:
+            graphlib.TopologicalSorter(dict(enumerate(self._parent_numbers))).prepare()
+        except graphlib.CycleError as error:
+            nodes = [self._all_names.names[node] for node in error.args[1][1:]]
+            cycle = [name for name in nodes if name in self._variables] or nodes
+            path = " -> ".join([cycle[-1], *cycle])
+            raise ModelError(f"the arcs form a cycle: {path}", cycle[-1]) from None
 
     def _error(self, scope: Sequence[str], cause: str, entry: int | None = None) -> ModelError:
         *parents, child = scope
@@ -219,16 +233,22 @@ class BayesianNetwork(Model):
             place = f", row {self._assignment(parents, entry // len(states))}"
         return ModelError(f"the table of {child!r}{place}: {cause}", child)
 
-    def _factor_of(self, node: Node, names: Labels, states: Mapping[str, Labels]) -> Factor:
-        child = str(node.name)
+    def _family(self, node: Node) -> tuple[tuple[str, ...], Numbers]:
+        """The node's scope and entries."""
+        scope, table = (*names_in(node.parents), str(node.name)), node.table
         try:
-            parents = [names.names[names.position(parent)] for parent in names_in(node.parents)]
-            if child in parents:
-                raise ValueError("a variable cannot be its own parent")
-            table = node.table
-            if isinstance(table, Mapping) and parents:
-                rows = in_order(table, [states[parent] for parent in parents])
-                table = [row_of(row, states[child]) for row in rows]
-            return Factor.of_entries((*parents, child), as_entries(row_of(table, states[child])))
+            if isinstance(table, Mapping):
+                *parents, own = (self.states[self._all_names.position(name)] for name in scope)
+                rows = in_order(table, parents) if parents else [table]
+                table = [row_of(row, own) for row in rows]
+            return scope, as_entries(table)
         except ValueError as error:
-            raise self._error([child], str(error)) from None
+            raise self._error(scope, str(error)) from None
+
+
+def row_sums(tables: FactorGraph) -> tuple[Floats, Ints]:
+    """The sum and the length of each row, where no scope is empty."""
+    widths = tables.cardinality[tables.scope_variables[tables.scope_start[1:] - 1]]
+    lengths = widths.repeat((tables.table_start[1:] - tables.table_start[:-1]) // widths)
+    with np.errstate(over="ignore"):
+        return np.add.reduceat(tables.weights, lengths.cumsum() - lengths), lengths

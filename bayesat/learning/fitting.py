@@ -13,10 +13,9 @@ from bayesat.learning.parents import Structure, parents_of
 from bayesat.models.arrays import Floats
 from bayesat.models.cases import MISSING, Cases, frame_of
 from bayesat.models.errors import QueryError
-from bayesat.models.labels import Labels
+from bayesat.models.labels import Labels, states_of
 from bayesat.models.learning.dataset import Dataset
 from bayesat.models.learning.reading import read_data
-from bayesat.models.model import states_of
 from bayesat.models.network import BayesianNetwork, Node
 from bayesat.solvers.parameters.estimation import Stopping, bdeu_prior, estimate, structure_of
 

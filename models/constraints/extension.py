@@ -29,7 +29,7 @@ from bayesat.models.evidence import is_event, resolve
 from bayesat.models.field import MarkovRandomField
 from bayesat.models.graph import ExactGraph, FactorGraph
 from bayesat.models.labels import Labels
-from bayesat.models.model import Factor, Model
+from bayesat.models.model import Model
 from bayesat.models.network import BayesianNetwork
 from bayesat.models.walks import bottom_up
 
@@ -138,7 +138,7 @@ class _Extended(Model):
     """A sound model and sound gates, so nothing is checked, and tables are shared."""
 
     def __init__(self, base: Model, gates: Gates) -> None:
-        self._base, self._gates = base, gates
+        self._base = base
         self.remote, self.is_rounded = dict(base.remote), base.is_rounded
         sizes = gates.cardinality[len(base.states) :]
         labels = {size: Labels(range(size)) for size in set(sizes)}
@@ -154,14 +154,8 @@ class _Extended(Model):
             starts(np.concatenate([np.diff(old.table_start), np.diff(new.table_start)])),
             np.concatenate([old.weights, new.weights]),
         )
-
-    @cached_property
-    def factors(self) -> tuple[Factor, ...]:
-        names, first = self._all_names.names, self._base.graph.factor_count
-        return self._base.factors + tuple(
-            Factor([names[variable] for variable in scope], self.graph.table(factor))
-            for factor, scope in enumerate(self._gates.scopes, first)
-        )
+        written = np.concatenate([base.written.weights, new.weights])
+        self.written, self._exact = self.graph._replace(weights=written), dict(base._exact)
 
     def _new_exact_graph(self, check: Callable[[], object]) -> ExactGraph:
         symbols, meaning = self._base.exact_graph(check)
@@ -169,8 +163,8 @@ class _Extended(Model):
         return ExactGraph(self.graph._replace(weights=weights), meaning)
 
     def exact_tables(self) -> list[Numbers]:
-        gates = self.factors[self._base.graph.factor_count :]
-        return self._base.exact_tables() + [as_fractions(gate.table) for gate in gates]
+        gates = self.tables[self._base.graph.factor_count :]
+        return self._base.exact_tables() + list(map(as_fractions, gates))
 
 
 class _ExtendedField(_Extended, MarkovRandomField):
@@ -184,4 +178,3 @@ class _ExtendedNetwork(_Extended, BayesianNetwork):
         assert isinstance(base, BayesianNetwork)
         super().__init__(base, gates)
         self._parents = base._parents
-        self._parent_numbers = base._parent_numbers + [scope[:-1] for scope in gates.scopes]

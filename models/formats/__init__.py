@@ -1,10 +1,11 @@
 """Models, evidence and queries in files. The suffix names the format, and `.gz` may follow it."""
 
+import gc
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast, overload
+from typing import TYPE_CHECKING, AnyStr, TypeAlias, TypeVar, cast, overload
 
 from bayesat.models.errors import FileError, QueryError
 from bayesat.models.evidence import Evidence, describe, resolve
@@ -28,11 +29,17 @@ _Format = TypeVar("_Format")
 
 
 def _from_text(read: Callable[[str], Model]) -> Callable[[Path], Model]:
-    return lambda file: read(read_text(file))
+    return lambda file: read(_filled(read_text(file)))
 
 
 def _from_bytes(read: Callable[[bytes], Model]) -> Callable[[Path], Model]:
-    return lambda file: read(read_bytes(file))
+    return lambda file: read(_filled(read_bytes(file)))
+
+
+def _filled(content: AnyStr) -> AnyStr:
+    if not content or content.isspace():
+        raise FormatError("the file is empty", 1)
+    return content
 
 
 # Each suffix has a reader of a file and a writer to text, which object by raising FormatError.
@@ -71,7 +78,8 @@ def load(
             return _relational(read_text(file), domain)
         if domain is not None:
             raise FormatError("only a relational network (.rbn) takes a domain")
-        return read(file)
+        with _uncollected():
+            return read(file)
 
 
 def _relational(text: str, domain: object) -> "RelationalNetwork":
@@ -96,7 +104,7 @@ def save(model: "Model | RelationalNetwork", path: FilePath) -> None:
     if not isinstance(model, Model):
         raise QueryError(f"save takes a model and then a path, not a {type(model).__name__} first")
     model.require_true_tables("a file")
-    with opened(path, "a model", MODEL_FORMATS) as (file, (_, write)):
+    with opened(path, "a model", MODEL_FORMATS) as (file, (_, write)), _uncollected():
         write_text(file, write(model))
 
 
@@ -123,6 +131,18 @@ def save_query(variables: Iterable[object] | str, path: FilePath, model: Model) 
     positions = list(dict.fromkeys(map(model.names.position, names_in(variables))))
     with opened(path, "a query", _QUERY_FORMATS) as (file, (_, write)):
         write_text(file, write(positions, model))
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Pause the search for cyclic garbage, which would double the time for a large file."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager

@@ -5,25 +5,21 @@ comma and semicolon is syntax, so that one pattern takes a whole declaration or 
 at a given offset, and each open-ended part stops at a delimiter, which keeps reading linear.
 """
 
+import functools
 import itertools
 import json
 import math
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 from urllib.parse import quote, unquote
 
-import numpy as np
-
-from bayesat.models.arrays import Numbers
-from bayesat.models.entries import Entry
-from bayesat.models.errors import ModelError
-from bayesat.models.formats.decimals import Entries, decimal_rows
-from bayesat.models.formats.declared import check_expansion, writable
-from bayesat.models.formats.text import FormatError, last_line, line_at
+from bayesat.models.formats.decimals import EntryError, decimal_rows
+from bayesat.models.formats.declared import Declarations
+from bayesat.models.formats.spelling import check_expansion, writable
+from bayesat.models.formats.text import MAX_BYTES, FormatError, last_line, line_at
 from bayesat.models.labels import Labels
-from bayesat.models.model import MAX_SCOPE, Model, states_of
-from bayesat.models.network import BayesianNetwork, Node
+from bayesat.models.model import MAX_SCOPE, Model
+from bayesat.models.network import BayesianNetwork
 
 MAX_DEFAULT_ENTRIES = 10_000_000  # what all `default` rows of a file may fill in
 
@@ -34,16 +30,16 @@ _QUOTE_OR_COMMENT = re.compile(
 )
 
 _PROPERTIES = r"(?:property\b[^;]*;\s*)*"
-_SPACE = re.compile(r"\s*")
 _NETWORK = re.compile(rf"network\b([^{{}};]*)\{{\s*{_PROPERTIES}\}}\s*")
 _VARIABLE = re.compile(
     rf"variable\b([^{{}};]*)\{{\s*{_PROPERTIES}"
     r"type\s+discrete\s*\[\s*([0-9]{1,18})\s*\]\s*\{([^{};]*)\}\s*(?:;\s*)?"
     rf"{_PROPERTIES}\}}\s*"
 )
-_PROBABILITY = re.compile(r"probability\s*\(([^(){};]*)\)\s*\{\s*")
-_STATEMENT = re.compile(r"(?:\(([^(){};]*)\)|(table|default)\b)([^(){};]*);\s*|property\b[^;]*;\s*")
-_CLOSE = re.compile(r"\}\s*")
+_PROBABILITY = re.compile(rf"probability\s*\(([^(){{}};]*)\)\s*\{{\s*{_PROPERTIES}")
+_STATEMENT = re.compile(  # it matches anywhere: with nothing, if there is no statement
+    rf"(?:\(([^(){{}};]*)\)|(table|default)\b)([^(){{}};]*);\s*{_PROPERTIES}|(\}}\s*)|"
+)
 _FORMS = {
     "network": "network NAME { }",
     "variable": "variable NAME { type discrete [ COUNT ] { STATES }; }",
@@ -59,27 +55,23 @@ def write(model: Model) -> str:
     model = writable(model, "BIF")
     check_expansion(model, model.noisy)
     title = f'"{_UNNAMED}"' if model.name == _UNNAMED else _spelt(model.name or _UNNAMED)
-    lines = [f"network {title} {{", "}"]
-    states = {name: list(map(_spelt, labels)) for name, labels in model.variables.items()}
+    names = {name: _spelt(name) for name in model.variables}
+    spelt = {states: list(map(_spelt, states)) for states in set(model.variables.values())}
+    states = {name: spelt[labels] for name, labels in model.variables.items()}
+    lines = [f"network {title} {{\n}}"]
     for name, labels in states.items():
-        declaration = f"  type discrete [ {len(labels)} ] {{ {', '.join(labels)} }};"
-        lines += [f"variable {_spelt(name)} {{", declaration, "}"]
+        declaration = f"type discrete [ {len(labels)} ] {{ {', '.join(labels)} }};"
+        lines.append(f"variable {names[name]} {{\n  {declaration}\n}}")
     for child, parents in model.parents.items():
-        given = f" | {', '.join(map(_spelt, parents))}" if parents else ""
-        lines.append(f"probability ( {_spelt(child)}{given} ) {{")
-        keys = itertools.product(*(states[parent] for parent in parents))
-        for key, row in zip(keys, decimal_rows(model.table(child), normalised=False), strict=True):
-            label = f"({', '.join(key)})" if parents else "table"
-            lines.append(f"  {label} {', '.join(row)};")
-        lines.append("}")
-    return "\n".join(lines) + "\n"
-
-
-class _Block(NamedTuple):
-    """A `probability` block, kept until all variables are known."""
-
-    head: re.Match[str]
-    statements: list[re.Match[str]]
+        rows = decimal_rows(model.table(child), ", ")
+        if parents:
+            given = ", ".join([names[parent] for parent in parents])
+            keys = _row_labels([states[parent] for parent in parents])
+            body = ";\n  (".join(map(") ".join, zip(keys, rows, strict=True)))
+            lines.append(f"probability ( {names[child]} | {given} ) {{\n  ({body};\n}}")
+        else:
+            lines.append(f"probability ( {names[child]} ) {{\n  table {rows[0]};\n}}")
+    return "\n".join([*lines, ""])
 
 
 class _Reader:
@@ -87,37 +79,40 @@ class _Reader:
 
     def __init__(self, text: str) -> None:
         self.text = _QUOTE_OR_COMMENT.sub(_masked, text) if '"' in text or "/" in text else text
-        self.at = 0
+        self.at = len(self.text) - len(self.text.lstrip())
         self.title = ""
-        self.states: dict[str, Labels] = {}
-        self.offsets: dict[str, int] = {}  # of a variable's table, or else of its declaration
-        self.entries = Entries()
-        self.default_entries = 0
+        self.nodes = Declarations(functools.partial(line_at, self.text), needs_names=False)
+        self.states = self.nodes.states
+        self.blocks: list[tuple[re.Match[str], list[re.Match[str]]]] = []  # heads and statements
+        self.filled_entries = self.filled_bytes = 0
 
     def network(self) -> BayesianNetwork:
         try:
-            nodes = self._nodes(self._blocks())
+            self._take_blocks()
+            for head, statements in self.blocks:
+                self._add_table(head, statements)
         except FormatError:
             raise
         except ValueError as error:
             raise FormatError(str(error), line_at(self.text, self.at)) from None
         try:
-            return BayesianNetwork(nodes, self.title)
-        except ModelError as error:
-            offset = self.offsets.get(str(error.variable), 0)
-            raise FormatError(str(error), line_at(self.text, offset)) from None
+            return self.nodes.network(self.title)
+        except EntryError as error:
+            for statement in itertools.chain.from_iterable(own for _, own in self.blocks):
+                if error.word in _words(statement[3]):
+                    raise self.nodes.error(error, statement.start()) from None
+            raise
 
-    def _blocks(self) -> list[_Block]:
-        blocks = []
-        self._take(_SPACE)
+    def _take_blocks(self) -> None:
         while self.at < len(self.text):
-            if declaration := _VARIABLE.match(self.text, self.at):
+            if head := _PROBABILITY.match(self.text, self.at):
+                self.blocks.append((head, self._statements(head.end())))
+            elif declaration := _VARIABLE.match(self.text, self.at):
                 self._declare(*declaration.groups())
                 self.at = declaration.end()
-            elif head := self._take(_PROBABILITY):
-                blocks.append(_Block(head, self._statements()))
-            elif network := self._take(_NETWORK):
+            elif network := _NETWORK.match(self.text, self.at):
                 self.title = "" if network[1].strip() == _UNNAMED else _name(network[1])
+                self.at = network.end()
             else:
                 forms = [
                     form for word, form in _FORMS.items() if self.text.startswith(word, self.at)
@@ -127,19 +122,15 @@ class _Reader:
             raise FormatError(
                 "the file declares no variables; is it cut off?", last_line(self.text)
             )
-        return blocks
 
-    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if match := pattern.match(self.text, self.at):
-            self.at = match.end()
-        return match
-
-    def _statements(self) -> list[re.Match[str]]:
+    def _statements(self, start: int) -> list[re.Match[str]]:
         statements = []
-        while statement := self._take(_STATEMENT):
-            if statement.lastindex:  # not a property
-                statements.append(statement)
-        if not self._take(_CLOSE):
+        for found in _STATEMENT.finditer(self.text, start):
+            if found.lastindex != 3:
+                break
+            statements.append(found)
+        self.at = found.end()
+        if not found[4]:
             raise self._expected("'(STATES) NUMBERS;', 'table NUMBERS;' or '}'", True)
         return statements
 
@@ -153,91 +144,92 @@ class _Reader:
         if not spelling.strip():
             raise ValueError("a variable has no name")
         name = _name(spelling)
-        if name in self.states:
-            raise ValueError(f"the variable {name!r} is defined twice")
         states = _names(listed, int(count))
         if len(states) != int(count):
             raise ValueError(f"{name!r} declares {count} states and lists {len(states)}")
-        self.states[name] = states_of(name, states)
-        self.offsets[name] = self.at
+        self.nodes.declare(name, states, self.at)
 
-    def _nodes(self, blocks: list[_Block]) -> list[Node]:
-        variables = Labels(self.states)
-        nodes = {}
-        for head, statements in blocks:
-            self.at = head.start()
-            child, *parents = self._family(head[1], variables)
-            if child in nodes:
-                raise ValueError(f"{child!r} has a second table")
-            self.offsets[child] = self.at
-            try:
-                table = self._table(
-                    statements, [self.states[p] for p in parents], self.states[child]
-                )
-            except ValueError as error:
-                raise ValueError(f"the table of {child!r}: {error}") from None
-            nodes[child] = Node(child, self.states[child].names, table, parents)
-        for name in self.states:
-            if name not in nodes:
-                self.at = self.offsets[name]
-                raise ValueError(f"{name!r} has no table; is the file cut off?")
-        return [nodes[name] for name in self.states]
+    def _add_table(self, head: re.Match[str], statements: list[re.Match[str]]) -> None:
+        self.at = head.start()
+        child, *parents = self._family(head[1])
+        try:
+            entries = self._entries(statements, parents, len(self.states[child]))
+        except ValueError as error:
+            raise ValueError(f"the table of {child!r}: {error}") from None
+        self.nodes.add_text([*parents, child], entries, head.start())
 
-    def _family(self, listed: str, variables: Labels) -> list[str]:
+    def _family(self, listed: str) -> list[str]:
         """The child, then its parents. JavaBayes parts them by spaces alone."""
         family = []
         for part in listed.replace("|", ",").split(","):
-            whole = '"' not in part and part.strip() in self.states
-            for word in [part] if whole else part.split():
-                family.append(variables.names[variables.position(_name(word))])
+            if '"' not in part and (whole := part.strip()) in self.states:
+                family.append(whole)
+            else:
+                variables = self._variables
+                family += [variables.names[variables.position(_name(w))] for w in part.split()]
         if not 1 <= len(family) <= MAX_SCOPE:
             raise ValueError(f"a table has 1 to {MAX_SCOPE} variables, not {len(family)}")
         return family
 
-    def _table(
-        self, statements: list[re.Match[str]], parents: list[Labels], child: Labels
-    ) -> Numbers:
-        start, width = self.at, len(child.names)
-        keys = itertools.product(*(parent.names for parent in parents))
-        height = math.prod(len(parent.names) for parent in parents)
-        # A shortcut for labels in their usual spelling, no larger than the block.
-        usual = dict(zip(keys, range(height), strict=True)) if height <= len(statements) else {}
-        rows: dict[int, list[Entry]] = {}
-        whole: dict[str, list[Entry]] = {}
-        for statement in statements:
-            self.at = statement.start()
-            label, keyword, numbers = statement.groups()
-            values = list(map(self.entries.__getitem__, numbers.replace(",", " ").split()))
-            needed = height * width if keyword == "table" else width
-            if len(values) != needed:
-                what = keyword or f"({unquote(label)})"
-                raise ValueError(f"'{what}' needs {needed} entries, and has {len(values)}")
-            if keyword:
-                if keyword in whole:
-                    raise ValueError(f"'{keyword}' is given twice")
-                whole[keyword] = values
-                continue
-            row = None if '"' in label else usual.get(tuple(label.split(", ")))
-            if row is None:
-                row = _row_number(label, parents)
-            if row in rows:
-                raise ValueError(f"the row ({unquote(label)}) is given twice")
-            rows[row] = values
+    @functools.cached_property
+    def _variables(self) -> Labels:
+        return Labels(self.states)
 
-        self.at = start
-        if "table" in whole:
+    @functools.cached_property
+    def _labels(self) -> dict[str, Labels]:
+        return {name: Labels(states, name) for name, states in self.states.items()}
+
+    def _entries(self, statements: list[re.Match[str]], parents: list[str], width: int) -> str:
+        """The table's numbers, with the child changing fastest."""
+        domains = [self.states[parent] for parent in parents]
+        height = math.prod(map(len, domains))
+        # A shortcut for labels in their usual spelling, no larger than the block.
+        labels = _row_labels(domains) if height <= len(statements) else ()
+        usual = dict(zip(labels, itertools.count()))
+        rows: dict[int, str] = {}
+        whole: dict[str, list[str]] = {}
+        try:
+            for statement in statements:
+                label, keyword, numbers, _ = statement.groups()
+                words = _words(numbers)
+                if len(words) != (needed := height * width if keyword == "table" else width):
+                    what = keyword or f"({unquote(label)})"
+                    raise ValueError(f"'{what}' needs {needed} entries, and has {len(words)}")
+                if keyword:
+                    if whole.setdefault(keyword, words) is not words:
+                        raise ValueError(f"'{keyword}' is given twice")
+                    continue
+                if (row := usual.get(label)) is None or '"' in label:
+                    row = _row_number(label, [self._labels[parent] for parent in parents])
+                if row in rows:
+                    raise ValueError(f"the row ({unquote(label)}) is given twice")
+                rows[row] = " ".join(words)
+        except ValueError:
+            self.at = statement.start()
+            raise
+
+        if "table" in whole:  # the child changes slowest
             if rows:
                 raise ValueError("it has both a 'table' and rows")
-            return np.array(whole["table"]).reshape(width, height).T  # the child changes slowest
+            return " ".join([" ".join(whole["table"][row::height]) for row in range(height)])
+        default = " ".join(whole.get("default", ()))
         if len(rows) < height:
-            if "default" not in whole:
-                missing = _first_missing(rows, parents)
+            if not default:
+                missing = next(k for row, k in enumerate(_row_labels(domains)) if row not in rows)
                 raise ValueError(f"the row ({missing}) is missing" if parents else "it is empty")
-            self.default_entries += (height - len(rows)) * width
-            if self.default_entries > MAX_DEFAULT_ENTRIES:
-                limit = f"the limit of {MAX_DEFAULT_ENTRIES:,} entries"
-                raise ValueError(f"'default' rows would fill in more than {limit}")
-        return np.array(list(map(rows.get, range(height), itertools.repeat(whole.get("default")))))
+            self._count_default(height - len(rows), width, len(default))
+        return " ".join(map(rows.get, range(height), itertools.repeat(default)))
+
+    def _count_default(self, rows: int, width: int, length: int) -> None:
+        self.filled_entries += rows * width
+        self.filled_bytes += rows * length
+        if self.filled_entries > MAX_DEFAULT_ENTRIES or self.filled_bytes > MAX_BYTES:
+            limit = f"{MAX_DEFAULT_ENTRIES:,} entries or {MAX_BYTES >> 20} MiB"
+            raise ValueError(f"'default' rows would fill in more than the limit of {limit}")
+
+
+def _row_labels(domains: Sequence[Sequence[str]]) -> Iterator[str]:
+    return map(", ".join, itertools.product(*domains))
 
 
 def _row_number(label: str, parents: Sequence[Labels]) -> int:
@@ -250,9 +242,8 @@ def _row_number(label: str, parents: Sequence[Labels]) -> int:
     return row
 
 
-def _first_missing(rows: dict[int, list[Entry]], parents: Sequence[Labels]) -> str:
-    keys = itertools.product(*(parent.names for parent in parents))
-    return next(", ".join(key) for row, key in enumerate(keys) if row not in rows)
+def _words(listed: str) -> list[str]:
+    return listed.replace(",", " ").split()
 
 
 def _masked(match: re.Match[str]) -> str:
@@ -266,10 +257,12 @@ def _masked(match: re.Match[str]) -> str:
 
 def _names(listed: str, count: int) -> list[str]:
     """Names parted by commas or spaces. Between commas, a name may hold spaces without quotes."""
-    words = listed.replace(",", " ").split()
-    if len(words) > count and '"' not in listed and listed.count(",") == count - 1:
-        words = listed.split(",")
-    return list(map(_name, words))
+    words = _words(listed)
+    if '"' in listed:
+        return list(map(_name, words))
+    if len(words) > count and listed.count(",") == count - 1:
+        return list(map(str.strip, listed.split(",")))
+    return words
 
 
 def _name(word: str) -> str:

@@ -1,17 +1,21 @@
 """Table entries to and from decimal text, losing no digit."""
 
+import contextlib
 import math
+from collections.abc import Sequence
 from decimal import MAX_PREC, Context, Decimal
 from fractions import Fraction
 
 import numpy as np
+import orjson
 
-from bayesat.models.arrays import Numbers
-from bayesat.models.entries import Entry, as_entry, as_fraction
+from bayesat.models.arrays import Floats, Ints, Numbers
+from bayesat.models.entries import SAFE_DIGITS, SMALLEST, Entry, as_entry, shortest_decimals
 from bayesat.models.formats.text import FormatError
 
 MAX_DIGITS = 4000  # converting digits to a fraction takes quadratic time
 
+_PIECE = 2**17  # characters converted at once, whose by-products then fit the cache
 _UNROUNDED = Context(prec=MAX_PREC)
 _TOO_LONG = f"a number has more than the limit of {MAX_DIGITS} digits"
 
@@ -30,46 +34,116 @@ class Entries(dict[str, Entry]):
         return entry
 
 
-def is_decimal(entry: Entry) -> bool:
+class EntryError(FormatError):
+    """A word is no entry. `position` counts the words of all tables, end to end."""
+
+    def __init__(self, cause: str, word: str, position: int) -> None:
+        super().__init__(cause)
+        self.word, self.position = word, position
+
+
+def nearest_doubles(text: str) -> tuple[Floats, Ints]:
+    """Words parted by single spaces as doubles, and the positions of those that may be rounded."""
+    doubles, rounded, start, count = [np.empty(0)], [np.empty(0, np.int64)], 0, 0
+    while start < len(text):
+        end = text.find(" ", start + _PIECE) % (len(text) + 1)  # or the end of the text
+        piece = text[start:end]
+        own, positions = _plain_doubles(piece.encode()) or _any_doubles(piece.split(), count)
+        doubles.append(own)
+        rounded.append(positions + count)
+        start, count = end + 1, count + len(own)
+    return np.concatenate(doubles), np.concatenate(rounded)
+
+
+def tables_at(positions: Ints, table_start: Ints) -> list[int]:
+    """The tables that hold some of these ascending positions."""
+    before = positions.searchsorted(table_start)
+    return list((before[1:] > before[:-1]).nonzero()[0].tolist())
+
+
+def _plain_doubles(content: bytes) -> tuple[Floats, Ints] | None:
+    """In bulk, if all words are spelt as JSON spells numbers, and are plainly entries."""
+    if content.translate(None, b"0123456789.eE+- "):
+        return None
+    with contextlib.suppress(orjson.JSONDecodeError):
+        listed = orjson.loads(b"[%b]" % content.replace(b" ", b","))
+        doubles = np.fromiter(listed, float, len(listed))
+        signs = np.frombuffer(b" %b " % content, np.uint8)
+        gaps = (signs == ord(" ")).nonzero()[0]
+        lengths = gaps[1:] - gaps[:-1] - 1
+        # Only a minus or over 300 digits can make a number negative, or too small for a double.
+        signed = gaps.searchsorted((signs == ord("-")).nonzero()[0]) - 1
+        if doubles[signed].min(initial=1) >= SMALLEST and lengths.max() <= 300:
+            return doubles, (lengths > SAFE_DIGITS).nonzero()[0]
+    return None
+
+
+def _any_doubles(words: list[str], first: int) -> tuple[Floats, Ints]:
+    entries, doubles = Entries(), dict.fromkeys(words, 0.0)
+    for word in doubles:
+        try:
+            doubles[word] = float(entries[word])
+        except ValueError as error:
+            raise EntryError(str(error), word, first + words.index(word)) from None
+    rounded = {word for word, entry in entries.items() if not isinstance(entry, float)}
+    positions = np.fromiter(map(rounded.__contains__, words), bool).nonzero()[0]
+    return np.fromiter(map(doubles.__getitem__, words), float), positions
+
+
+def is_decimal(entry: Fraction) -> bool:
     """Whether finitely many digits spell the entry."""
-    return isinstance(entry, float) or 10 ** entry.denominator.bit_length() % entry.denominator == 0
+    return _places(entry.denominator) is not None
 
 
-def decimal_of(entry: Entry) -> str:
+def decimal_rows(table: Numbers, separator: str = " ") -> list[str]:
+    """A network's table, row by row, in decimals that mean exactly what the entries mean.
+
+    Rows stay as written, unless they hold a fraction such as 1/3.
+    """
+    rows = table.reshape(-1, table.shape[-1])
+    if table.dtype.hasobject:
+        return [separator.join(_decimals_of(row) or rescaled(row)) for row in rows.tolist()]
+    return shortest_decimals(rows)[2:-2].replace(",", separator).split(f"]{separator}[")
+
+
+def decimal_of(entry: Fraction) -> str:
     """All digits of an entry that `is_decimal`, and otherwise those of the nearest double."""
-    if isinstance(entry, float) or not is_decimal(entry):
-        return repr(float(entry) + 0.0)  # -0.0 + 0.0 has no sign
-    places = entry.denominator.bit_length()
-    digits = Decimal(entry.numerator * 10**places // entry.denominator)
-    text = str(digits.scaleb(-places, _UNROUNDED).normalize(_UNROUNDED)).lower()
+    return (_decimals_of([entry]) or [repr(float(entry))])[0]
+
+
+def rescaled(row: Sequence[Fraction | str]) -> list[str]:
+    """Decimals in exactly the proportions of the row, whose sum is within 1e-16 of 1."""
+    ratios = {e: (Decimal(e) if isinstance(e, str) else e).as_integer_ratio() for e in set(row)}
+    common = math.lcm(*[below for _, below in ratios.values()])
+    shares = {entry: above * (common // below) for entry, (above, below) in ratios.items()}
+    divisor = math.gcd(*shares.values())
+    total = sum(map(shares.__getitem__, row)) // divisor
+    if (places := _places(total)) is None:
+        places = Decimal(total).adjusted() + 17
+    unit = (2 * 10**places + total) // (2 * total)
+    spelt = {entry: _spelt(share // divisor * unit, places) for entry, share in shares.items()}
+    return list(map(spelt.__getitem__, row))
+
+
+def _decimals_of(row: Sequence[Fraction]) -> list[str] | None:
+    words = []
+    for above, below in map(Fraction.as_integer_ratio, row):
+        if (places := _places(below)) is None:
+            return None
+        words.append(_spelt(above * 10**places // below, places))
+    return words
+
+
+def _places(denominator: int) -> int | None:
+    """Enough decimal places for a fraction in lowest terms, if any number is."""
+    places = denominator.bit_length()
+    return None if pow(10, places, denominator) else places
+
+
+def _spelt(digits: int, places: int) -> str:
+    if not digits:
+        return "0"
+    text = str(Decimal(digits).scaleb(-places, _UNROUNDED).normalize(_UNROUNDED)).lower()
     if len(text) > MAX_DIGITS:
         raise FormatError(_TOO_LONG)
     return text
-
-
-def decimal_rows(table: Numbers, normalised: bool) -> list[list[str]]:
-    """A network's table, row by row, in decimals that mean exactly what the entries mean.
-
-    Rows stay as written, unless they hold a fraction such as 1/3, or must be `normalised` and
-    miss 1 by more than rounding.
-    """
-    rows = table.reshape(-1, table.shape[-1])
-    rounding = rows.shape[1] * np.finfo(float).eps
-    off = normalised & (np.abs(rows.astype(float).sum(axis=1) - 1) > rounding)
-    return [
-        list(map(decimal_of, _rescaled(row) if is_off or not all(map(is_decimal, row)) else row))
-        for row, is_off in zip(rows.tolist(), off.tolist(), strict=True)
-    ]
-
-
-def _rescaled(row: list[Entry]) -> list[Fraction]:
-    """Decimals in exactly the proportions of the row, whose sum is within 1e-16 of 1."""
-    fractions = list(map(as_fraction, row))
-    total = sum(fractions, Fraction())
-    shares = [fraction / total for fraction in fractions]
-    if all(map(is_decimal, shares)):
-        return shares
-    common = math.lcm(*(share.denominator for share in shares))
-    power = 10 ** (Decimal(common).adjusted() + 17)
-    almost_one = Fraction(round(Fraction(power, common)) * common, power)
-    return [share * almost_one for share in shares]

@@ -1,231 +1,173 @@
-"""What XMLBIF, NET, XDSL and DNE share: nodes under identifiers, with the child fastest in tables.
-
-A name that a format cannot hold is written as an identifier, and a property of the node maps that
-back. Other tools' labels are captions, which need not be unique, so they never rename anything.
-"""
+"""What the readers of networks share: nodes under identifiers, with the child fastest in tables."""
 
 import math
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple
-from urllib.parse import quote, unquote
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from bayesat.models.arrays import Numbers
+from bayesat.models.arrays import Floats, Ints, Numbers, starts
+from bayesat.models.entries import entries_in
 from bayesat.models.errors import ModelError
-from bayesat.models.formats.decimals import Entries, decimal_rows
+from bayesat.models.formats.decimals import EntryError, nearest_doubles, tables_at
+from bayesat.models.formats.spelling import restored
 from bayesat.models.formats.text import FormatError
+from bayesat.models.graph import FactorGraph
+from bayesat.models.labels import Labels, states_of, states_of_each
 from bayesat.models.model import MAX_SCOPE, Model
 from bayesat.models.network import MAX_EXPANDED, BayesianNetwork, Node
 from bayesat.models.noisy import NoisyMax
 
-NAMES = "bayesat_names"  # the property: IDENTIFIER=NAME for the node, and then for its states
-
-_IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
+Place = TypeVar("Place")
 
 
-class Declarations:
-    """The nodes of a file, gathered in two rounds: all states, and then all distributions."""
+class Declarations(Generic[Place]):
+    """The nodes of a file, gathered in two rounds: all states, and then all distributions.
 
-    def __init__(self) -> None:
+    Tables stay text until all are converted at once. A place becomes a line only for an error.
+    """
+
+    def __init__(self, line_of: Callable[[Place], int], *, needs_names: bool = True) -> None:
         self.states: dict[str, list[str]] = {}  # as the file spells them
         self.reversed: set[str] = set()
-        self._names: dict[str, tuple[str, list[str]]] = {}
-        self._lines: dict[str, int] = {}
-        self._nodes: dict[str, Node | NoisyMax] = {}
-        self._entries = Entries()
+        self._line_of, self._needs_names = line_of, needs_names
+        self._renamed: dict[str, tuple[str, list[str]]] = {}
+        self._places: dict[str, Place] = {}  # of a node's table, or else of its declaration
+        self._tables: dict[str, tuple[list[str], str]] = {}  # the scope, and the entries
+        self._noisy: dict[str, NoisyMax] = {}
         self._expanded = 0
 
-    def declare(self, node: str, states: list[str], line: int, names: str = "") -> None:
-        if not node:
-            raise FormatError("a node has no name", line)
+    def declare(self, node: str, states: list[str], place: Place, names: str = "") -> None:
+        if not node and self._needs_names:
+            raise self.error("a node has no name", place)
         if node in self.states:
-            raise FormatError(f"the node {node!r} is defined twice", line)
-        if not states:
-            raise FormatError(f"{node!r} has no states", line)
-        self.states[node], self._lines[node] = states, line
-        own, _, rest = names.strip().partition(" ")
-        with reporting(node, line):
-            self._names[node] = restored([node], own)[0], restored(states, rest)
+            raise self.error(f"the node {node!r} is defined twice", place)
+        try:
+            if not states or len(set(states)) < len(states):
+                states_of(node, states)  # raises
+            if names:
+                own, _, rest = names.strip().partition(" ")
+                self._renamed[node] = restored([node], own)[0], restored(states, rest)
+        except ValueError as error:
+            raise self.error(error, place) from None
+        self.states[node], self._places[node] = states, place
 
     def reverse(self, node: str) -> None:
         """Give a node its states in the opposite order; the tables of its children follow."""
+        name, states = self.names(node)
         self.reversed.add(node)
-        self._names[node][1].reverse()
+        self._renamed[node] = name, states[::-1]
 
     def names(self, node: str) -> tuple[str, list[str]]:
         """The names that a node and its states stand for."""
         if node not in self.states:
             raise ValueError(f"no node is called {node!r}")
-        return self._names[node]
+        return self._renamed.get(node) or (node, self.states[node])
 
-    def rows(self, tokens: Sequence[str], height: int, node: str) -> Numbers:
-        needed = height * len(self.names(node)[1])
-        if len(tokens) != needed:
-            raise ValueError(f"{needed} numbers are needed, and {len(tokens)} are given")
-        entries = list(map(self._entries.__getitem__, tokens))
-        return np.array(entries).reshape(height, -1)
+    def add_table(self, node: str, parents: list[str], words: list[str], place: Place) -> None:
+        scope = [*parents, node]
+        shape = self._shape(scope, place)
+        if len(words) != math.prod(shape):
+            cause = f"{math.prod(shape)} numbers are needed, and {len(words)} are given"
+            raise self.error(cause, place, node)
+        if self.reversed and (axes := [i for i, p in enumerate(parents) if p in self.reversed]):
+            words = np.flip(np.array(words, object).reshape(shape), tuple(axes)).ravel().tolist()
+        self.add_text(scope, " ".join(words), place)
 
-    def add(self, node: str, built: Node | NoisyMax, line: int) -> None:
-        if node in self._nodes:
-            raise ValueError("it has a second table")
-        self._nodes[node], self._lines[node] = built, line
+    def add_text(self, scope: list[str], entries: str, place: Place) -> None:
+        """The table of the scope's last node: the right number of words, with one space between."""
+        node = scope[-1]
+        if node in self._tables:
+            raise self.error(f"{node!r} has a second table", place)
+        if len(set(scope)) < len(scope):
+            raise self.error(BayesianNetwork.fault_in(scope), place, node)
+        self._tables[node], self._places[node] = (scope, entries), place
 
-    def add_table(self, node: str, parents: list[str], numbers: list[str], line: int) -> None:
-        with reporting(node, line):
-            self._add_rows(node, parents, self.rows(numbers, self._height(parents), node), line)
-
-    def add_function(self, node: str, parents: list[str], results: list[str], line: int) -> None:
+    def add_function(self, node: str, parents: list[str], results: list[str], place: Place) -> None:
         """A deterministic node, from its state for each combination of parent states."""
-        with reporting(node, line):
-            height = self._height(parents)
-            if len(results) != height:
-                raise ValueError(f"{height} states are needed, and {len(results)} are given")
-            positions = {state: position for position, state in enumerate(self.states[node])}
-            if unknown := [state for state in results if state not in positions]:
-                raise ValueError(f"it has no state {unknown[0]!r}")
-            self._expanded += height * len(self.states[node])
-            if self._expanded > MAX_EXPANDED:
-                raise ValueError(f"it passes the limit of {MAX_EXPANDED:,} implied entries")
-            table = np.zeros((height, len(self.states[node])))
-            table[range(height), [positions[state] for state in results]] = 1
-            self._add_rows(node, parents, table, line)
+        height = math.prod(self._shape([*parents, node], place)[:-1])
+        states = self.states[node]
+        self._expanded += height * len(states)
+        if len(results) != height:
+            cause = f"{height} states are needed, and {len(results)} are given"
+        elif unknown := set(results).difference(states):
+            cause = f"it has no state {next(filter(unknown.__contains__, results))!r}"
+        elif self._expanded > MAX_EXPANDED:
+            cause = f"it passes the limit of {MAX_EXPANDED:,} implied entries"
+        else:
+            words = ["1" if state == result else "0" for result in results for state in states]
+            return self.add_table(node, parents, words, place)
+        raise self.error(cause, place, node)
+
+    def entries(self, node: str, text: str) -> Numbers:
+        """One node's numbers, converted at once."""
+        return entries_in(text, self._doubles([node], [text])[0])
+
+    def add_noisy(self, node: str, noisy: NoisyMax) -> None:
+        self._noisy[node] = noisy
 
     def network(self, title: str, names: str = "", order: Sequence[str] = ()) -> BayesianNetwork:
         """`order` counts only while it lists just the nodes of the file."""
         if not self.states:
             raise FormatError("the file declares no nodes")
-        for node in self.states:
-            if node not in self._nodes:
-                raise FormatError(f"{node!r} has no table; is the file cut off?", self._lines[node])
-        nodes = order if sorted(order) == sorted(self.states) else self.states
+        for node, place in self._places.items():
+            if node not in self._tables and node not in self._noisy:
+                raise self.error(f"{node!r} has no table; is the file cut off?", place)
+        if len(order) != len(self.states) or self.states.keys() != set(order):
+            order = list(self.states)
         try:
-            return BayesianNetwork(map(self._nodes.__getitem__, nodes), restored([title], names)[0])
-        except (ModelError, UnicodeError) as error:
-            lines = {self._names[node][0]: line for node, line in self._lines.items()}
-            raise FormatError(str(error), lines.get(getattr(error, "variable", ""))) from None
+            return self._network(restored([title], names)[0] if names else title, order)
+        except ModelError as error:
+            places = (self._places[n] for n in order if self.names(n)[0] == error.variable)
+            raise FormatError(str(error), next(map(self._line_of, places), None)) from None
+        except UnicodeError as error:
+            raise FormatError(str(error)) from None
 
-    def _height(self, parents: list[str]) -> int:
-        if len(parents) >= MAX_SCOPE:
-            raise ValueError(f"a table has at most {MAX_SCOPE} variables")
-        return math.prod(len(self.names(parent)[1]) for parent in parents)
+    def error(self, cause: object, place: Place, node: str | None = None) -> FormatError:
+        owner = "" if node is None else f"the node {node!r}: "
+        return FormatError(f"{owner}{cause}", self._line_of(place))
 
-    def _add_rows(self, node: str, parents: list[str], rows: Numbers, line: int) -> None:
-        if turned := tuple(axis for axis, parent in enumerate(parents) if parent in self.reversed):
-            rows = np.flip(rows.reshape(*(len(self.states[p]) for p in parents), -1), turned)
-        given = [self.names(parent)[0] for parent in parents]
-        self.add(node, Node(*self.names(node), rows.ravel(), given), line)
+    def unsupported(self, node: str, kind: str, place: Place) -> FormatError:
+        cause = "only discrete chance nodes are read"
+        if kind.lower() in ("decision", "utility", "mau"):
+            cause = "this is an influence diagram, not a Bayesian network"
+        return self.error(f"the node {node!r} is of the kind {kind!r}: {cause}", place)
 
+    def _shape(self, scope: list[str], place: Place) -> list[int]:
+        if len(scope) > MAX_SCOPE:
+            raise self.error(Model.fault_in(scope), place, scope[-1])
+        try:
+            return [len(self.states[node]) for node in scope]
+        except KeyError as error:
+            raise self.error(f"no node is called {error.args[0]!r}", place, scope[-1]) from None
 
-@contextmanager
-def reporting(node: str, line: int) -> Iterator[None]:
-    """Give any ValueError its node and line."""
-    try:
-        yield
-    except ValueError as error:
-        raise FormatError(f"the node {node!r}: {error}", line) from None
+    def _network(self, title: str, order: Sequence[str]) -> BayesianNetwork:
+        if self._noisy:
+            return BayesianNetwork(map(self._node, order), title)
+        numbers = {node: number for number, node in enumerate(order)}
+        scopes, texts = zip(*map(self._tables.__getitem__, order), strict=True)
+        names, domains = zip(*map(self.names, order), strict=True)
+        states = states_of_each(Labels(names).names if self._renamed else names, domains)
+        cardinality = np.array(list(map(len, domains)), np.int64)
+        scope_start = starts(list(map(len, scopes)))
+        variables = np.array([numbers[node] for scope in scopes for node in scope], np.int64)
+        table_start = starts(np.multiply.reduceat(cardinality[variables], scope_start[:-1]))
+        weights, rounded = self._doubles(order, texts)
+        exact = {table: texts[table] for table in tables_at(rounded, table_start)}
+        written = FactorGraph(cardinality, scope_start, variables, table_start, weights)
+        return BayesianNetwork.packed(states, written, exact, title)
 
+    def _node(self, node: str) -> Node | NoisyMax:
+        if node in self._noisy:
+            return self._noisy[node]
+        parents = [self.names(parent)[0] for parent in self._tables[node][0][:-1]]
+        return Node(*self.names(node), self.entries(node, self._tables[node][1]), parents)
 
-def unsupported(node: str, kind: str, line: int) -> FormatError:
-    cause = "only discrete chance nodes are read"
-    if kind.lower() in ("decision", "utility", "mau"):
-        cause = "this is an influence diagram, not a Bayesian network"
-    return FormatError(f"the node {node!r} is of the kind {kind!r}: {cause}", line)
-
-
-class Spelling(NamedTuple):
-    """A node, or the network, as a file spells it. `names` is its property, if it needs one."""
-
-    name: str
-    states: list[str]
-    names: str
-
-
-def is_identifier(name: str) -> bool:
-    return _IDENTIFIER.fullmatch(name) is not None
-
-
-def is_plain(name: str) -> bool:
-    """Whether a name survives as the text of an element, or between quotes."""
-    return name.isprintable() and name == name.strip() != "" and not set(name) & set('"\\')
-
-
-def caption(name: str) -> str:
-    """A name for other tools to show."""
-    return "".join(c if c.isprintable() else " " for c in name)
-
-
-def writable(model: Model, form: str) -> BayesianNetwork:
-    """The model, if it is a network whose only hidden nodes are parts of noisy ones."""
-    if not isinstance(model, BayesianNetwork):
-        raise FormatError(
-            f"{form} holds only Bayesian networks; save a Markov random field as .uai"
-        )
-    if any(name.rpartition("~")[0] not in model.noisy for name in model.hidden):
-        raise FormatError(f"{form} cannot mark hidden nodes; save this network as UAI (.uai)")
-    if not model.variables:
-        raise FormatError(f"{form} needs at least one variable")
-    return model
-
-
-def check_expansion(network: BayesianNetwork, noisy: Iterable[str]) -> None:
-    """Refuse noisy nodes whose full tables are too large to write."""
-    entries = 0
-    for name in noisy:
-        entries += math.prod(len(network.variables[n]) for n in (*network.parents[name], name))
-        if entries > MAX_EXPANDED:
-            raise FormatError(
-                f"as a table, the noisy node {name!r} passes the limit of {MAX_EXPANDED:,} "
-                "entries; UAI (.uai) keeps it small, as does XDSL (.xdsl) if each of its parents "
-                "has a state with no effect"
-            )
-
-
-def spellings(
-    variables: Mapping[str, Sequence[str]],
-    fits_node: Callable[[str], bool],
-    fits_state: Callable[[str], bool],
-) -> dict[str, Spelling]:
-    spelt = {}
-    for (name, states), node in zip(variables.items(), _fitted(variables, fits_node), strict=True):
-        written = _fitted(states, fits_state)
-        pairs = [(node, name), *(p for p in zip(written, states, strict=True) if p[0] != p[1])]
-        names = " ".join("=".join(map(_quoted, pair)) for pair in pairs)
-        spelt[name] = Spelling(node, written, "" if pairs == [(name, name)] else names)
-    return spelt
-
-
-def title_of(network: BayesianNetwork, fits: Callable[[str], bool]) -> Spelling:
-    return spellings({network.name: ()}, fits, fits)[network.name]
-
-
-def restored(identifiers: Iterable[str], names: str) -> list[str]:
-    """An identifier that was changed in another tool since it was written stands for itself."""
-    pairs = (pair.partition("=") for pair in names.split())
-    meant = {unquote(key): unquote(name, errors="surrogatepass") for key, _, name in pairs}
-    return [meant.get(identifier, identifier) for identifier in identifiers]
-
-
-def written_rows(table: Numbers) -> list[str]:
-    return [" ".join(row) for row in decimal_rows(table, normalised=False)]
-
-
-def _quoted(name: str) -> str:
-    return quote(name, safe="", errors="surrogatepass")
-
-
-def _fitted(names: Iterable[str], fits: Callable[[str], bool]) -> list[str]:
-    """The names that fit, and distinct identifiers that resemble the others."""
-    written = list(names)
-    taken = set(filter(fits, written))
-    for position, name in enumerate(written):
-        if not fits(name):
-            word = "_".join(re.findall("[A-Za-z0-9]+", name))
-            word = word if is_identifier(word) and fits(word) else f"x{word}"
-            while word in taken:
-                word += f"_{position}"
-            written[position] = word
-            taken.add(word)
-    return written
+    def _doubles(self, nodes: Sequence[str], texts: Sequence[str]) -> tuple[Floats, Ints]:
+        try:
+            return nearest_doubles(" ".join(texts))
+        except EntryError as error:
+            node = next(n for n, t in zip(nodes, texts, strict=True) if error.word in t.split())
+            error.args = (f"the node {node!r}: {error}",)
+            error.line = self._line_of(self._places[node])
+            raise

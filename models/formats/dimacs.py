@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesat.models.clauses import clause_graph
-from bayesat.models.entries import SMALLEST, Entry, as_entry, as_fraction
-from bayesat.models.field import PackedField
+from bayesat.models.entries import SMALLEST, Entry, as_entries, as_entry, as_fraction
+from bayesat.models.field import MarkovRandomField
 from bayesat.models.formats.decimals import Entries
 from bayesat.models.formats.text import FormatError, last_line
-from bayesat.models.labels import Labels
+from bayesat.models.labels import states_of_each
 from bayesat.models.model import Model
 
 MAX_SPARE_VARIABLES = 1_000_000  # a variable in no clause costs the file nothing
@@ -139,7 +139,7 @@ class _Formula:
             pair = self._weight(-variable), self._weight(variable)
             pairs[variable - 1] = pair
             if Fraction in map(type, pair):
-                exact[variable - 1] = np.array(pair, object)
+                exact[variable - 1] = as_entries(pair)
                 if (pairs[variable - 1] == 1).all():  # only by rounding: it still needs its table
                     pairs[variable - 1, 0] = np.nextafter(1, 0)
         factor_of = graph.factor_count - 1 + (pairs != 1).any(axis=1).cumsum()
@@ -147,8 +147,9 @@ class _Formula:
 
         hidden = graph.variable_count - count
         names = [*map(str, range(1, count + 1)), *(f"or{link + 1}" for link in range(hidden))]
-        states = {name: Labels(("False", "True"), name) for name in names}
-        return PackedField(states, hidden, graph.with_unary(pairs.ravel()), tables)
+        states = states_of_each(names, [("False", "True")] * len(names))
+        written = graph.with_unary(pairs.ravel())
+        return MarkovRandomField.packed(states, written, tables, hidden=hidden)
 
     def clauses(self) -> Iterator[list[int]]:
         begin = 0

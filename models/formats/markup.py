@@ -1,61 +1,70 @@
-"""XML as a tree whose elements know their lines. No entity is expanded, and nothing is fetched."""
+"""XML as a tree, whose lines are only counted for an error. Nothing is expanded or fetched."""
 
-from dataclasses import dataclass
 from typing import NoReturn
+from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from bayesat.models.formats.text import FormatError
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 
-_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 
+class Document:
+    """`root` must be the document's element. Tags are put in lower case."""
 
-@dataclass(frozen=True, slots=True)
-class Element:
-    tag: str  # in lower case
-    attributes: dict[str, str]
-    line: int
-    children: list["Element"]
-    pieces: list[str]
+    def __init__(self, content: bytes, root: str, form: str) -> None:
+        self._content = content
+        builder, parser = TreeBuilder(), expat.ParserCreate()
+        parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+        parser.CharacterDataHandler = builder.data
+        _parse(parser, content)
+        self.root = builder.close()
+        for element in self.root.iter():
+            element.tag = element.tag.lower()
+        if self.root.tag != root:
+            cause = f"{form} opens with <{root}>, and this file with <{self.root.tag}>"
+            raise self.error(cause, self.root)
 
-    @property
-    def text(self) -> str:
-        return "".join(self.pieces).strip()
-
-    def all(self, tag: str) -> list["Element"]:
-        return [child for child in self.children if child.tag == tag]
-
-    def texts(self, tag: str) -> list[str]:
-        return [child.text for child in self.all(tag)]
-
-    def words(self, tag: str) -> list[str]:
-        return " ".join(self.texts(tag)).split()
-
-    def one(self, tag: str) -> "Element":
-        found = self.all(tag)
+    def one(self, parent: Element, tag: str) -> Element:
+        found = parent.findall(tag)
         if len(found) != 1:
-            raise FormatError(f"<{self.tag}> needs one <{tag}>, and has {len(found)}", self.line)
+            raise self.error(f"<{parent.tag}> needs one <{tag}>, and has {len(found)}", parent)
         return found[0]
 
+    def line_of(self, element: Element) -> int:
+        parser, lines = expat.ParserCreate(), []
+        parser.StartElementHandler = lambda *_: lines.append(parser.CurrentLineNumber)
+        _parse(parser, self._content)
+        return lines[list(self.root.iter()).index(element)]
 
-def parse(content: bytes, root: str, form: str) -> Element:
-    """The document's element, which must be `root`. Expat obeys the declared encoding."""
-    parser = expat.ParserCreate()
-    path = [Element("", {}, 1, [], [])]
+    def error(self, cause: str, element: Element) -> FormatError:
+        return FormatError(cause, self.line_of(element))
 
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        element = Element(tag.lower(), attributes, parser.CurrentLineNumber, [], [])
-        path[-1].children.append(element)
-        path.append(element)
+
+def text_of(element: Element) -> str:
+    return ("".join(element.itertext()) if len(element) else element.text or "").strip()
+
+
+def texts(parent: Element, tag: str) -> list[str]:
+    return list(map(text_of, parent.findall(tag)))
+
+
+def words(parent: Element, tag: str) -> list[str]:
+    return " ".join(map(text_of, parent.findall(tag))).split()
+
+
+def escaped(text: str) -> str:
+    text = text.replace("&", "&amp;").replace('"', "&quot;")
+    return text.replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _parse(parser: expat.XMLParserType, content: bytes) -> None:
+    """Expat obeys the declared encoding."""
 
     def refuse(name: str, *_: object) -> NoReturn:
         raise ValueError(f"the entity {name!r} is refused; write its text in its place")
 
     parser.buffer_text = parser.specified_attributes = True
-    parser.StartElementHandler = start
-    parser.EndElementHandler = lambda _: path.pop()
-    parser.CharacterDataHandler = lambda text: path[-1].pieces.append(text)
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse
     try:
         parser.Parse(content, True)
@@ -68,12 +77,3 @@ def parse(content: bytes, root: str, form: str) -> Element:
         raise FormatError(cause, error.lineno) from None
     except (ValueError, LookupError) as error:  # an entity, or an encoding that expat lacks
         raise FormatError(str(error), parser.CurrentLineNumber) from None
-    [document] = path[0].children
-    if document.tag != root:
-        cause = f"{form} opens with <{root}>, and this file with <{document.tag}>"
-        raise FormatError(cause, document.line)
-    return document
-
-
-def escaped(text: str) -> str:
-    return text.translate(_ESCAPES)

@@ -13,6 +13,7 @@ from typing import BinaryIO
 from bayesat.models.errors import FileError
 
 MAX_BYTES = 256 * 2**20  # after unzipping
+_SMALL_BYTES = 2**16
 _BATCH = 256  # pieces of text to a write
 
 
@@ -45,13 +46,15 @@ def last_line(text: str) -> int:
 
 def format_suffix(path: Path) -> str:
     """The suffix that names the format, in lower case."""
-    return Path(path.stem if is_zipped(path) else path).suffix.lower()
+    return (Path(path.stem) if is_zipped(path) else path).suffix.lower()
 
 
 def read_bytes(path: Path) -> bytes:
     try:
         with gzip.open(path) if is_zipped(path) else path.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
+            content = stream.read(_SMALL_BYTES)  # a read sets aside all the bytes it asks for
+            if len(content) == _SMALL_BYTES:
+                content += stream.read(MAX_BYTES + 1 - _SMALL_BYTES)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise FormatError(f"it cannot be unzipped: {error}") from None
     if len(content) > MAX_BYTES:

@@ -6,14 +6,17 @@ says which state each row is for; a parent's last row is for a state that has no
 """
 
 import graphlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from bayesat.models.arrays import Numbers
-from bayesat.models.formats import declared, markup
-from bayesat.models.formats.declared import NAMES, Declarations, Spelling, is_identifier
-from bayesat.models.formats.markup import Element, escaped
+from bayesat.models.formats import markup, spelling
+from bayesat.models.formats.decimals import decimal_rows
+from bayesat.models.formats.declared import Declarations
+from bayesat.models.formats.markup import Document, escaped, text_of, words
+from bayesat.models.formats.spelling import NAMES, Spelling, caption, is_identifier
 from bayesat.models.formats.text import FormatError
 from bayesat.models.model import Model
 from bayesat.models.network import BayesianNetwork
@@ -23,70 +26,87 @@ _ORDER = "bayesat_order"  # the network's own order, as GeNIe wants parents firs
 
 
 def read(content: bytes) -> BayesianNetwork:
-    document = markup.parse(content, "smile", "XDSL")
-    if dynamic := document.all("dynamic"):
-        raise FormatError("this is a dynamic network; unroll it in GeNIe", dynamic[0].line)
-    listed = [(_id(element), element) for element in document.one("nodes").children]
-    nodes = Declarations()
+    document = Document(content, "smile", "XDSL")
+    root = document.root
+    if dynamic := root.findall("dynamic"):
+        raise document.error("this is a dynamic network; unroll it in GeNIe", dynamic[0])
+    elements = list(document.one(root, "nodes"))
+    listed = list(zip(_ids(document, elements), elements, strict=True))
+    nodes = Declarations(document.line_of)
     for name, node in listed:
         if node.tag not in ("cpt", "deterministic", "noisymax"):
-            raise declared.unsupported(name, node.tag, node.line)
-        nodes.declare(name, list(map(_id, node.all("state"))), node.line, _property(node, NAMES))
+            raise nodes.unsupported(name, node.tag, node)
+        nodes.declare(name, _ids(document, node.findall("state")), node, _property(node, NAMES))
         if node.tag == "noisymax":
             nodes.reverse(name)
     for name, node in listed:
-        parents = node.words("parents")
+        parents = words(node, "parents")
         if node.tag == "cpt":
-            nodes.add_table(name, parents, node.words("probabilities"), node.line)
+            nodes.add_table(name, parents, words(node, "probabilities"), node)
         elif node.tag == "deterministic":
-            nodes.add_function(name, parents, node.words("resultingstates"), node.line)
+            nodes.add_function(name, parents, words(node, "resultingstates"), node)
         else:
-            with declared.reporting(name, node.line):
-                nodes.add(name, _noisy_max(nodes, name, node), node.line)
-    own = next(iter(document.all("properties")), document)
-    return nodes.network(_id(document), _property(own, NAMES), _property(own, _ORDER).split())
+            try:
+                nodes.add_noisy(name, _noisy_max(nodes, name, parents, node))
+            except FormatError:
+                raise
+            except ValueError as error:
+                raise nodes.error(error, node, name) from None
+    [title], [own, *_] = _ids(document, [root]), [*root.findall("properties"), root]
+    return nodes.network(title, _property(own, NAMES), _property(own, _ORDER).split())
 
 
 def write(model: Model) -> str:
-    network = declared.writable(model, "XDSL")
+    network = spelling.writable(model, "XDSL")
     draws = _draws(network)
-    declared.check_expansion(network, [name for name in network.noisy if name not in draws])
+    spelling.check_expansion(network, [name for name in network.noisy if name not in draws])
     listed = {n: states[::-1] if n in draws else states for n, states in network.variables.items()}
-    spelt = declared.spellings(listed, is_identifier, is_identifier)
-    title = declared.title_of(network, is_identifier)
-    order = " ".join(node.name for node in spelt.values())
+    spelt = spelling.spellings(listed, is_identifier, is_identifier)
+    title = spelling.title_of(network, is_identifier)
+    order = " ".join([node.name for node in spelt.values()])
     lines = [markup.DECLARATION, f'<smile version="1.0" id="{title.name}" numsamples="10000">']
     lines += ["  <properties>", f'    <property id="{_ORDER}">{order}</property>']
-    lines += [*(f"    {line}" for line in _names(title)), "  </properties>", "  <nodes>"]
-    for name in graphlib.TopologicalSorter(network.parents).static_order():
+    lines += [*_names(title, "    "), "  </properties>", "  <nodes>"]
+    for name in _parents_first(network.parents):
         if name in draws:
             tag, parents, fields = "noisymax", tuple(draws[name][0]), _parameters(name, draws)
         else:
-            tag, parents = "cpt", network.parents[name]
-            turned = tuple(axis for axis, parent in enumerate(parents) if parent in draws)
-            fields = {"probabilities": declared.written_rows(np.flip(network.table(name), turned))}
-        fields = {"parents": [spelt[parent].name for parent in parents]} | fields
-        inner = [f'<state id="{state}" />' for state in spelt[name].states]
-        inner += [f"<{key}>{' '.join(words)}</{key}>" for key, words in fields.items() if words]
-        lines += [f'    <{tag} id="{spelt[name].name}">']
-        lines += [*(f"      {line}" for line in inner + _names(spelt[name])), f"    </{tag}>"]
+            tag, parents, table = "cpt", network.parents[name], network.table(name)
+            if turned := [axis for axis, parent in enumerate(parents) if parent in draws]:
+                table = np.flip(table, tuple(turned))
+            fields = {"probabilities": decimal_rows(table)}
+        node, fields = spelt[name], {"parents": [spelt[p].name for p in parents]} | fields
+        lines.append(f'    <{tag} id="{node.name}">')
+        lines += [f'      <state id="{state}" />' for state in node.states]
+        lines += [f"      <{key}>{' '.join(each)}</{key}>" for key, each in fields.items() if each]
+        lines += [*_names(node, "      "), f"    </{tag}>"]
     return "\n".join([*lines, "  </nodes>", *_layout(network.name, spelt), "</smile>", ""])
 
 
-def _id(element: Element) -> str:
-    if "id" not in element.attributes:
-        raise FormatError(f"this <{element.tag}> has no id", element.line)
-    return element.attributes["id"]
+def _ids(document: Document, elements: list[Element]) -> list[str]:
+    try:
+        return [element.attrib["id"] for element in elements]
+    except KeyError:
+        nameless = next(element for element in elements if "id" not in element.attrib)
+        raise document.error(f"this <{nameless.tag}> has no id", nameless) from None
 
 
 def _property(element: Element, key: str) -> str:
-    return next((p.text for p in element.all("property") if p.attributes.get("id") == key), "")
+    for each in element.findall("property"):
+        if each.get("id") == key:
+            return text_of(each)
+    return ""
 
 
-def _noisy_max(nodes: Declarations, name: str, node: Element) -> NoisyMax:
-    parents, strengths = node.words("parents"), node.words("strengths")
+def _noisy_max(
+    nodes: Declarations[Element], name: str, parents: list[str], node: Element
+) -> NoisyMax:
+    strengths, parameters = words(node, "strengths"), words(node, "parameters")
     sizes = [len(nodes.names(parent)[1]) for parent in parents]
-    rows = nodes.rows(node.words("parameters"), sum(sizes) + 1, name)[:, ::-1]
+    width = len(nodes.states[name])
+    if len(parameters) != (needed := (sum(sizes) + 1) * width):
+        raise ValueError(f"{needed} numbers are needed, and {len(parameters)} are given")
+    rows = nodes.entries(name, " ".join(parameters)).reshape(-1, width)[:, ::-1]
     if len(set(parents)) < len(parents):
         raise ValueError("a parent is listed twice")
     if len(strengths) != sum(sizes):
@@ -100,6 +120,15 @@ def _noisy_max(nodes: Declarations, name: str, node: Element) -> NoisyMax:
         causes[nodes.names(parent)[0]] = own[::-1] if parent in nodes.reversed else own
         start += size
     return NoisyMax(*nodes.names(name), causes, rows[-1])
+
+
+def _parents_first(parents: Mapping[str, tuple[str, ...]]) -> Iterable[str]:
+    earlier: set[str] = set()
+    for child, own in parents.items():
+        if not earlier.issuperset(own):
+            return graphlib.TopologicalSorter(parents).static_order()
+        earlier.add(child)
+    return parents
 
 
 def _draws(network: BayesianNetwork) -> dict[str, tuple[dict[str, Numbers], Numbers]]:
@@ -124,27 +153,27 @@ def _parameters(
         order = np.argsort(listed[:, 0] == 1, kind="stable").tolist()
         strengths += map(str, order)
         rows += list(listed[order])
-    parameters = declared.written_rows(np.array([*rows, leak])[:, ::-1])
+    parameters = decimal_rows(np.array([*rows, leak])[:, ::-1])
     return {"strengths": strengths, "parameters": parameters}
 
 
-def _names(node: Spelling) -> list[str]:
-    return [f'<property id="{NAMES}">{node.names}</property>'] if node.names else []
+def _names(node: Spelling, indent: str) -> list[str]:
+    return [f'{indent}<property id="{NAMES}">{node.names}</property>'] if node.names else []
 
 
 def _layout(title: str, spelt: Mapping[str, Spelling]) -> list[str]:
     """What GeNIe shows: each node under its full name, on a grid."""
-    title = escaped(declared.caption(title))
+    title = escaped(caption(title))
     lines = ["  <extensions>", f'    <genie version="1.0" app="bayesat" name="{title}">']
     for number, (name, node) in enumerate(spelt.items()):
         left, top = 20 + 160 * (number % 8), 20 + 100 * (number // 8)
-        lines += [
-            f'      <node id="{node.name}">',
-            f"        <name>{escaped(declared.caption(name))}</name>",
-            '        <interior color="ffffff" />',
-            '        <outline color="000000" />',
-            '        <font color="000000" name="Arial" size="8" />',
-            f"        <position>{left} {top} {left + 120} {top + 50}</position>",
-            "      </node>",
-        ]
+        lines.append(
+            f'      <node id="{node.name}">\n'
+            f"        <name>{escaped(caption(name))}</name>\n"
+            '        <interior color="ffffff" />\n'
+            '        <outline color="000000" />\n'
+            '        <font color="000000" name="Arial" size="8" />\n'
+            f"        <position>{left} {top} {left + 120} {top + 50}</position>\n"
+            "      </node>"
+        )
     return [*lines, "    </genie>", "  </extensions>"]

@@ -1,56 +1,66 @@
 """XMLBIF 0.3 (Cozman 1998), as JavaBayes, Weka, aGrUM and pgmpy write it."""
 
-from bayesat.models.formats import declared, markup
-from bayesat.models.formats.declared import NAMES, Spelling, is_plain
-from bayesat.models.formats.markup import Element, escaped
-from bayesat.models.formats.text import FormatError
+from xml.etree.ElementTree import Element
+
+from bayesat.models.formats import markup, spelling
+from bayesat.models.formats.decimals import decimal_rows
+from bayesat.models.formats.declared import Declarations
+from bayesat.models.formats.markup import escaped, text_of, texts, words
+from bayesat.models.formats.spelling import NAMES, Spelling, is_plain
 from bayesat.models.model import Model
 from bayesat.models.network import BayesianNetwork
 
 
 def read(content: bytes) -> BayesianNetwork:
-    document = markup.parse(content, "bif", "XMLBIF")
-    network = document.one("network")
-    if older := network.all("probability"):  # whose tables are in another order
-        raise FormatError("<PROBABILITY> belongs to XMLBIF 0.2; only 0.3 is read", older[0].line)
-    nodes = declared.Declarations()
-    for variable in network.all("variable"):
-        name = variable.one("name").text
-        kind = variable.attributes.get("TYPE", variable.attributes.get("type", "nature"))
+    document = markup.Document(content, "bif", "XMLBIF")
+    network = document.one(document.root, "network")
+    if older := network.findall("probability"):  # whose tables are in another order
+        raise document.error("<PROBABILITY> belongs to XMLBIF 0.2; only 0.3 is read", older[0])
+    nodes = Declarations(document.line_of)
+    for variable in network.findall("variable"):
+        name = text_of(document.one(variable, "name"))
+        kind = variable.get("TYPE", variable.get("type", "nature"))
         if kind.lower() not in ("nature", "chance", "discrete"):
-            raise declared.unsupported(name, kind, variable.line)
-        nodes.declare(name, variable.texts("outcome"), variable.line, _names(variable))
-    for definition in network.all("definition"):
-        child, parents = definition.one("for").text, definition.texts("given")
-        nodes.add_table(child, parents, definition.words("table"), definition.line)
-    return nodes.network("".join(network.texts("name")), _names(network))
+            raise nodes.unsupported(name, kind, variable)
+        nodes.declare(name, texts(variable, "outcome"), variable, _names(variable))
+    for definition in network.findall("definition"):
+        child, parents = text_of(document.one(definition, "for")), texts(definition, "given")
+        nodes.add_table(child, parents, words(definition, "table"), definition)
+    return nodes.network("".join(texts(network, "name")), _names(network))
 
 
 def write(model: Model) -> str:
-    network = declared.writable(model, "XMLBIF")
-    declared.check_expansion(network, network.noisy)
-    spelt = declared.spellings(network.variables, is_plain, is_plain)
-    lines = [markup.DECLARATION, '<BIF VERSION="0.3">', "<NETWORK>"]
-    lines += _described(declared.title_of(network, is_plain))
-    for node in spelt.values():
-        lines += ['<VARIABLE TYPE="nature">', *_described(node), "</VARIABLE>"]
+    network = spelling.writable(model, "XMLBIF")
+    spelling.check_expansion(network, network.noisy)
+    spelt = spelling.spellings(network.variables, is_plain, is_plain)
+    names = {name: escaped(node.name) for name, node in spelt.items()}
+    title = spelling.title_of(network, is_plain)
+    parts = [f'{markup.DECLARATION}\n<BIF VERSION="0.3">\n<NETWORK>\n']
+    parts += [f"  <NAME>{escaped(title.name)}</NAME>\n{_property(title)}"]
+    outcomes = {
+        states: "".join(f"  <OUTCOME>{escaped(state)}</OUTCOME>\n" for state in states)
+        for states in {node.states for node in spelt.values()}
+    }
+    parts += [
+        f'<VARIABLE TYPE="nature">\n  <NAME>{names[name]}</NAME>\n'
+        f"{outcomes[node.states]}{_property(node)}</VARIABLE>\n"
+        for name, node in spelt.items()
+    ]
     for child, parents in network.parents.items():
-        lines += ["<DEFINITION>", _element("FOR", spelt[child].name)]
-        lines += [_element("GIVEN", spelt[parent].name) for parent in parents]
-        lines += [_element("TABLE", " ".join(declared.written_rows(network.table(child))))]
-        lines += ["</DEFINITION>"]
-    return "\n".join([*lines, "</NETWORK>", "</BIF>", ""])
+        parts.append(f"<DEFINITION>\n  <FOR>{names[child]}</FOR>\n")
+        parts += [f"  <GIVEN>{names[parent]}</GIVEN>\n" for parent in parents]
+        parts += ["  <TABLE>", " ".join(decimal_rows(network.table(child))), "</TABLE>\n"]
+        parts.append("</DEFINITION>\n")
+    return "".join([*parts, "</NETWORK>\n</BIF>\n"])
 
 
 def _names(element: Element) -> str:
-    properties = (text.partition("=") for text in element.texts("property"))
-    return next((value for key, _, value in properties if key.strip() == NAMES), "")
+    for each in element.findall("property"):
+        key, _, value = text_of(each).partition("=")
+        if key.strip() == NAMES:
+            return value
+    return ""
 
 
-def _described(node: Spelling) -> list[str]:
-    lines = [_element("NAME", node.name), *(_element("OUTCOME", state) for state in node.states)]
-    return [*lines, _element("PROPERTY", f"{NAMES} = {node.names}")] if node.names else lines
-
-
-def _element(tag: str, text: str) -> str:
-    return f"  <{tag}>{escaped(text)}</{tag}>"
+def _property(node: Spelling) -> str:
+    return f"  <PROPERTY>{NAMES} = {node.names}</PROPERTY>\n" if node.names else ""

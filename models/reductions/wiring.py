@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from bayesat.models.constraints.expressions import And, Constraint, Is, Not
 from bayesat.models.errors import QueryError
-from bayesat.models.labels import Labels
-from bayesat.models.model import states_of
+from bayesat.models.labels import Labels, states_of
 from bayesat.models.network import BayesianNetwork, Node
 from bayesat.models.reductions.formulas import operands
 from bayesat.models.reductions.records import check_size

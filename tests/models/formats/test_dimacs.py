@@ -66,7 +66,7 @@ def test_dialects(text, count):
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
-        ("", 1, "ends before the header"),
+        ("c a comment", 1, "ends before the header"),
         ("1 2 0", 1, "expected the header"),
         ("p cnf -2 1", 1, "expected the header"),
         ("p cnf 99999999999 0", 1, "more than a file of this size"),

@@ -95,6 +95,7 @@ def test_gzip_output_holds_neither_name_nor_time(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
+        *((f"a{suffix}", b" \n", "the file is empty") for suffix in [*NETWORK_SUFFIXES, ".dne"]),
         ("a.txt", b"", r"ends in \.bif or \.uai"),
         ("a.bif", b"\n\nvariable caf\xe9", "line 3: the byte 0xe9 is not UTF-8"),
         ("a.bif", "network".encode("utf-16"), "not UTF-8"),
