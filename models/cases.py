@@ -23,6 +23,7 @@ MISSING_MARKS = ("", "?", "*")
 _NEARLY = 0.8  # difflib's ratio; one wrong letter in five
 _SAMPLE = 1000  # rows that show whether a column holds states
 _ADVICE = "correct its name, or if it is something else, drop it or move it to the index"
+_IDENTIFIER = re.compile(r"(?i)|#|(.*[^a-z])?id|index|row|case|n[or]\.?|number|unnamed: 0")
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d+,(\d\d?|\d{4,})|0,\d+)")
 
@@ -65,7 +66,7 @@ def variables_in(model: Model, frame: pd.DataFrame, advice: str = _ADVICE) -> di
     """The variable at each place that has one. Other columns, such as an id, are passed over.
 
     A misnamed variable would go unobserved, so a column is refused if it has nearly the name of a
-    variable without a column, or holds only its states. `advice` is formatted with its title.
+    variable without a column, or holds its states. `advice` is formatted with its title.
     """
     if not isinstance(frame, pd.DataFrame):
         raise QueryError(f"cases come as a pandas DataFrame, not as {type(frame).__name__}")
@@ -141,14 +142,16 @@ def _resemblance(model: Model, absent: list[int], title: str, column: "pd.Series
     for near in difflib.get_close_matches(title.strip().casefold(), folded, 1, _NEARLY):
         return f"is nearly the variable {folded[near]!r}"
     values = [value for value in distinct_values(column)[1] if not _is_gap(value)]
-    if len(values) == len(column) and all(str(value).strip().isdecimal() for value in values):
-        return ""  # row numbers, which in a short table may all be states
+    if len(values) == len(column) and _IDENTIFIER.fullmatch(title.strip()):
+        return ""  # the numbers of a few rows may all be states
+
+    def is_fitting(states: Labels) -> bool:
+        """Most of the values suffice, as the rest may be slips or marks of a gap."""
+        known = (bool(states.matches(spelling_of(value, states))) for value in values)
+        return len(values) < 2 * len(states.names) and len(values) < 2 * sum(known)
+
     alike = {model.states[variable].names: model.states[variable] for variable in absent}
-    fitting = {
-        labels
-        for labels, states in alike.items()
-        if values and all(states.matches(spelling_of(value, states)) for value in values)
-    }
+    fitting = {labels for labels, states in alike.items() if is_fitting(states)}
     fits = [names[variable] for variable in absent if model.states[variable].names in fitting]
     for near in difflib.get_close_matches(title, fits, 1, cutoff=0):
         return f"is no variable, but holds the states of one without a column, such as {near!r}"

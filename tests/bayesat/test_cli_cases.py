@@ -181,3 +181,12 @@ def test_marks_of_a_gap_can_be_declared(ask, capsys):
     assert capsys.readouterr().out.endswith("NA,0.055,0.945\n")
     assert ask("smoke\n", "--fill", "--missing", "NA") == 0
     assert ask("xray,habit\nno,NA\nno,yes\n", "--missing", "NA") == 1
+
+
+def test_numbers_under_another_name_are_an_id_only_if_it_says_so():
+    engine = bayesat.Engine(bayesat.BayesianNetwork(bayesat.Node(n, 2, [0.2, 0.8]) for n in "AB"))
+    assert engine.log_likelihood(pd.DataFrame({"A": [], "case id": []})).empty
+    assert engine.predict_proba(pd.DataFrame({"A": [0], "case id": [1]}))["B", "1"][0] == 0.8
+    for cells in [1], [0, 1, "NA"]:
+        with pytest.raises(bayesat.UnknownName, match="holds the states"):
+            engine.predict_proba(pd.DataFrame({"A": 0, "second": cells}))
