@@ -104,6 +104,7 @@ call("probability_exceeds", "net", lambda s: s.fresh().probability_exceeds(s.eve
 call("partition", "net", lambda s: s.fresh().log_partition(s.seen), numbers,
      pyagrum=lambda s: np.log(s.lazy().evidenceProbability()))
 call("partition of a field", "field", lambda s: s.fresh().log_partition())
+call("log_partition_bounds", "field", lambda s: s.fresh().log_partition_bounds())
 call("joint", "net", lambda s: list(s.fresh().joint(s.few, s.seen).values()), numbers,
      pyagrum=peer.joint)
 call("marginals, do=", "net",
@@ -254,6 +255,7 @@ def outcomes(args: argparse.Namespace, size: str, names: list[str]) -> dict[tupl
             values = outcome.values.get("/".join(turn), {})
             found[turn] = Outcome(values, None if values else outcome.failure, 0)
             if not values:
+                print(f"That was {turn[1]} on {turn[0]} ({size}).", file=sys.stderr)
                 break
     return found
 
@@ -262,7 +264,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", metavar="TEXT", nargs="+", default=[""], help="in a call's name")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
-    parser.add_argument("--time-limit", type=float, default=20, help="seconds for a peer's turn")
+    parser.add_argument("--time-limit", type=float, default=15, help="seconds for a peer's turn")
     args, faults = parser.parse_args(), []
     names = [name for name in CALLS if any(text in name for text in args.only)]
     harness.print_setting("pyagrum", "pgmpy", "pytoulbar2", "problog", "scikit-learn", "networkx")

@@ -88,8 +88,9 @@ def information(subject: Subject) -> float:
 
 
 def retractions(subject: Subject) -> list[float]:
+    """A change needs the posterior with all findings too."""
     cases = [{n: s for n, s in subject.seen.items() if n != left} for left in subject.seen]
-    return [answer[0] for answer in targeted(subject, cases)]
+    return [answer[0] for answer in targeted(subject, [subject.seen, *cases])][1:]
 
 
 def samples(subject: Subject, count: int, evidence=None):
