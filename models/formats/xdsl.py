@@ -1,8 +1,10 @@
 """GeNIe's XDSL, with cpt, deterministic and noisymax nodes.
 
-A noisymax lists its states from the highest down, and a NoisyMax upwards, so they are turned round
-each way. Its <parameters> hold a row for each state of each parent, and last the leak. <strengths>
-says which state each row is for; a parent's last row is for a state that has no effect.
+A noisymax lists its states from the highest down, and is read so. A noisy node whose states go
+upwards is turned round when we write it, and back when we read our own file.
+
+Its <parameters> hold a row for each state of each parent, and last the leak. <strengths> says which
+state each row is for; a parent's last row is for a state that has no effect.
 """
 
 import graphlib
@@ -20,9 +22,10 @@ from bayesat.models.formats.spelling import NAMES, Spelling, caption, is_identif
 from bayesat.models.formats.text import FormatError
 from bayesat.models.model import Model
 from bayesat.models.network import BayesianNetwork
-from bayesat.models.noisy import NoisyMax, draws_of
+from bayesat.models.noisy import NoisyMax, draws_of, upwards
 
 _ORDER = "bayesat_order"  # the network's own order, as GeNIe wants parents first
+_DESCENDING = "bayesat_descending"  # marks a noisymax of ours that was not turned round
 
 
 def read(content: bytes) -> BayesianNetwork:
@@ -32,12 +35,13 @@ def read(content: bytes) -> BayesianNetwork:
         raise document.error("this is a dynamic network; unroll it in GeNIe", dynamic[0])
     elements = list(document.one(root, "nodes"))
     listed = list(zip(_ids(document, elements), elements, strict=True))
-    nodes = Declarations(document.line_of)
+    [title], [own, *_] = _ids(document, [root]), [*root.findall("properties"), root]
+    nodes, order = Declarations(document.line_of), _property(own, _ORDER).split()
     for name, node in listed:
         if node.tag not in ("cpt", "deterministic", "noisymax"):
             raise nodes.unsupported(name, node.tag, node)
         nodes.declare(name, _ids(document, node.findall("state")), node, _property(node, NAMES))
-        if node.tag == "noisymax":
+        if node.tag == "noisymax" and order and not _property(node, _DESCENDING):
             nodes.reverse(name)
     for name, node in listed:
         parents = words(node, "parents")
@@ -52,15 +56,15 @@ def read(content: bytes) -> BayesianNetwork:
                 raise
             except ValueError as error:
                 raise nodes.error(error, node, name) from None
-    [title], [own, *_] = _ids(document, [root]), [*root.findall("properties"), root]
-    return nodes.network(title, _property(own, NAMES), _property(own, _ORDER).split())
+    return nodes.network(title, _property(own, NAMES), order)
 
 
 def write(model: Model) -> str:
     network = spelling.writable(model, "XDSL")
     draws = _draws(network)
     spelling.check_expansion(network, [name for name in network.noisy if name not in draws])
-    listed = {n: states[::-1] if n in draws else states for n, states in network.variables.items()}
+    turned = {name for name in draws if upwards(network.noisy[name]).step == 1}
+    listed = {n: states[::-1] if n in turned else states for n, states in network.variables.items()}
     spelt = spelling.spellings(listed, is_identifier, is_identifier)
     title = spelling.title_of(network, is_identifier)
     order = " ".join([node.name for node in spelt.values()])
@@ -69,16 +73,19 @@ def write(model: Model) -> str:
     lines += [*_names(title, "    "), "  </properties>", "  <nodes>"]
     for name in _parents_first(network.parents):
         if name in draws:
-            tag, parents, fields = "noisymax", tuple(draws[name][0]), _parameters(name, draws)
+            tag, parents = "noisymax", tuple(draws[name][0])
+            fields = _parameters(*draws[name], turned)
         else:
             tag, parents, table = "cpt", network.parents[name], network.table(name)
-            if turned := [axis for axis, parent in enumerate(parents) if parent in draws]:
-                table = np.flip(table, tuple(turned))
+            if axes := [axis for axis, parent in enumerate(parents) if parent in turned]:
+                table = np.flip(table, tuple(axes))
             fields = {"probabilities": decimal_rows(table)}
         node, fields = spelt[name], {"parents": [spelt[p].name for p in parents]} | fields
         lines.append(f'    <{tag} id="{node.name}">')
         lines += [f'      <state id="{state}" />' for state in node.states]
         lines += [f"      <{key}>{' '.join(each)}</{key}>" for key, each in fields.items() if each]
+        if name in draws and name not in turned:
+            lines.append(f'      <property id="{_DESCENDING}">yes</property>')
         lines += [*_names(node, "      "), f"    </{tag}>"]
     return "\n".join([*lines, "  </nodes>", *_layout(network.name, spelt), "</smile>", ""])
 
@@ -106,7 +113,9 @@ def _noisy_max(
     width = len(nodes.states[name])
     if len(parameters) != (needed := (sum(sizes) + 1) * width):
         raise ValueError(f"{needed} numbers are needed, and {len(parameters)} are given")
-    rows = nodes.entries(name, " ".join(parameters)).reshape(-1, width)[:, ::-1]
+    descending = name not in nodes.reversed
+    rows = nodes.entries(name, " ".join(parameters)).reshape(-1, width)
+    rows = rows if descending else rows[:, ::-1]
     if len(set(parents)) < len(parents):
         raise ValueError("a parent is listed twice")
     if len(strengths) != sum(sizes):
@@ -119,7 +128,7 @@ def _noisy_max(
         own = rows[start + np.argsort(list(map(int, order)))]
         causes[nodes.names(parent)[0]] = own[::-1] if parent in nodes.reversed else own
         start += size
-    return NoisyMax(*nodes.names(name), causes, rows[-1])
+    return NoisyMax(*nodes.names(name), causes, rows[-1], descending)
 
 
 def _parents_first(parents: Mapping[str, tuple[str, ...]]) -> Iterable[str]:
@@ -132,24 +141,26 @@ def _parents_first(parents: Mapping[str, tuple[str, ...]]) -> Iterable[str]:
 
 
 def _draws(network: BayesianNetwork) -> dict[str, tuple[dict[str, Numbers], Numbers]]:
-    """The noisy nodes that GeNIe can hold: each of their parents has a state with no effect."""
-    states = dict(zip(network.variables, network.states, strict=False))
-    draws = {name: draws_of(node, network.names, states) for name, node in network.noisy.items()}
-    return {
-        name: (causes, leak)
-        for name, (causes, leak) in draws.items()
-        if all(1 in rows[:, 0] for rows in causes.values())
-    }
+    """The noisy nodes that GeNIe can hold: each of their parents has a state with no effect.
+
+    Every distribution starts at the lowest state.
+    """
+    states, draws = dict(zip(network.variables, network.states, strict=False)), {}
+    for name, node in network.noisy.items():
+        (causes, leak), up = draws_of(node, network.names, states), upwards(node)
+        causes = {parent: rows[:, up] for parent, rows in causes.items()}
+        if all(1 in rows[:, 0] for rows in causes.values()):
+            draws[name] = causes, leak[up]
+    return draws
 
 
 def _parameters(
-    name: str, draws: Mapping[str, tuple[dict[str, Numbers], Numbers]]
+    causes: Mapping[str, Numbers], leak: Numbers, turned: set[str]
 ) -> dict[str, list[str]]:
-    causes, leak = draws[name]
     strengths: list[str] = []
     rows = []
     for parent, own in causes.items():
-        listed = own[::-1] if parent in draws else own
+        listed = own[::-1] if parent in turned else own
         order = np.argsort(listed[:, 0] == 1, kind="stable").tolist()
         strengths += map(str, order)
         rows += list(listed[order])

@@ -64,9 +64,17 @@ def test_real_files_that_are_refused_name_the_cause(data, name):
 
 def test_strengths_name_the_state_of_each_row(tmp_path):
     network = loaded(tmp_path, "a.xdsl", NOISY)
-    assert network.variables["B"] == ("off", "on")
-    assert network.table("B")[:, 0].astype(float) == pytest.approx([0.5, 0.05, 0.3])
-    assert network.table("C").tolist() == [[0, 1], [1, 0]]
+    assert network.variables["B"] == ("on", "off")
+    assert network.table("B")[:, 1].astype(float) == pytest.approx([0.5, 0.05, 0.3])
+    assert network.table("C").tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("suffix", ["xdsl", "bif"])
+def test_a_noisymax_keeps_the_order_of_its_file(tmp_path, suffix):
+    save(loaded(tmp_path, "a.xdsl", NOISY), path := tmp_path / f"b.{suffix}")
+    assert load(path).variables["B"] == ("on", "off")
+    assert load(path).table("B")[:, 1].astype(float) == pytest.approx([0.5, 0.05, 0.3])
+    assert load(path).table("C").tolist() == [[1, 0], [0, 1]]
 
 
 def test_netica_functions_levels_and_strings(tmp_path):
