@@ -1,5 +1,6 @@
 """What the user knows about arcs beforehand. Each rule allows or rules out single families."""
 
+import functools
 import numbers
 from collections.abc import Iterable, Mapping, Set
 from typing import NamedTuple
@@ -90,7 +91,7 @@ class ArcRules(NamedTuple):
 
     def _parents_in(self, arcs: Ints, child: int) -> Ints:
         first = child * len(self.names)
-        start, stop = np.searchsorted(arcs, [first, first + len(self.names)])
+        start, stop = arcs.searchsorted([first, first + len(self.names)])
         return arcs[start:stop] - first
 
     def _breaches(self, arcs: Ints) -> dict[str, Flags]:
@@ -105,7 +106,7 @@ class ArcRules(NamedTuple):
         return breaches
 
     def _allows(self, arcs: Ints) -> Flags:
-        return np.asarray(~np.any(list(self._breaches(arcs).values()), axis=0))
+        return ~functools.reduce(np.logical_or, self._breaches(arcs).values())
 
     def _refuse_contradictions(self) -> None:
         names = self.names
@@ -127,7 +128,7 @@ class ArcRules(NamedTuple):
 
 
 def _among(arcs: Ints, ascending: Ints) -> Flags:
-    return np.searchsorted(ascending, arcs, "right") > np.searchsorted(ascending, arcs, "left")
+    return ascending.searchsorted(arcs, "right") > ascending.searchsorted(arcs, "left")
 
 
 def _items(value: object, expected: str) -> list[object]:

@@ -116,7 +116,7 @@ class ScoredFamilies(Families):
     def __init__(self, criterion: Criterion, rules: ArcRules, check: Callable[[], object]) -> None:
         self._criterion, self._check, variables = criterion, check, range(len(rules.names))
         self._required = tuple(frozenset(rules.required_parents(v).tolist()) for v in variables)
-        self._optional = [rules.optional_parents(v).tolist() for v in variables]
+        self._optional = rules.optional_parents
         self._most = len(variables) if rules.max_parents is None else rules.max_parents
         self._as_set = functools.cache(frozenset[int])  # equal sets share their memory
         self._known: dict[tuple[int, Parents], float] = {}
@@ -124,20 +124,18 @@ class ScoredFamilies(Families):
 
     def bytes_needed(self, radius: int) -> float:
         sizes = range(min(radius, self._most, 30) + 1)
-        added = sum(math.comb(len(own), size) for own in self._optional for size in sizes)
+        counts = (len(self._optional(child)) for child in range(len(self._required)))
+        added = sum(math.comb(count, size) for count in counts for size in sizes)
         return _BYTES_PER_CHANGE * float(added)
 
     def score(self, child: int, parents: Parents) -> float | None:
         required = self._required[child]
-        if len(parents) > self._most or not required <= parents <= {
-            *required,
-            *self._optional[child],
-        }:
+        allowed = required.union(self._optional(child).tolist())
+        if len(parents) > self._most or not required <= parents <= allowed:
             return None
         if (child, parents) not in self._known:
-            self._known[child, parents] = self._scores(
-                child, [([*parents], ())], lambda: None
-            ).item()
+            (score,) = self._scores(child, [([*parents], ())], lambda: None).tolist()
+            self._known[child, parents] = score
         return self._known[child, parents]
 
     def changes(self, child: int, parents: Parents, radius: int) -> Sequence[Change]:
@@ -149,20 +147,21 @@ class ScoredFamilies(Families):
         return self._required
 
     def favourite(self, child: int) -> Parents:
-        """By climbing, one parent at a time."""
+        """The parent that gains most is added, again and again."""
         parents = self._required[child]
-        while (best := max(self.changes(child, parents, 1), default=None)) and best.gain > 0:
-            parents ^= best.added | best.dropped
+        while gainful := [c for c in self.changes(child, parents, 1) if c.added and c.gain > 0]:
+            parents |= max(gainful).added
         return parents
 
     def _scored_changes(self, child: int, parents: Parents, radius: int) -> list[Change]:
         droppable = sorted(parents - self._required[child])
-        addable = [parent for parent in self._optional[child] if parent not in parents]
+        addable = [parent for parent in self._optional(child).tolist() if parent not in parents]
         edits, families = [], []
         for size in range(min(radius, len(droppable) + self._most) + 1):
             for fewer in range(size + 1):
                 if len(parents) + size - 2 * fewer <= self._most:
                     for dropped in map(self._as_set, itertools.combinations(droppable, fewer)):
+                        self._check()
                         kept = sorted(parents - dropped)
                         for added in itertools.combinations(addable, size - fewer):
                             edits.append((self._as_set(added), dropped))

@@ -133,12 +133,10 @@ class _Scorer:
 
         Both are -inf, and nothing is counted, where the penalty alone is too great.
         """
-        penalties = np.full(len(parents), self.criterion.row_cost[child])
-        for column in parents.T:
-            penalties *= self.criterion.arities[column]
+        penalties = self.criterion.row_cost[child] * self.criterion.arities[parents].prod(axis=1)
         hopeful = to_beat < -penalties
-        given = self._counted(parents[hopeful])
-        joint = self._counted(_joined(parents[hopeful], np.array([child])))
+        sets = parents[hopeful]
+        given, joint = self._counted(sets), self._counted(_joined(sets, np.array([child])))
         scores, ceilings = np.full((2, len(parents)), -np.inf)
         scores[hopeful] = self.tallies.fits(child, joint, given) - penalties[hopeful]
         ceilings[hopeful] = -self.criterion.cell_cost[child] * self.tallies.occupied[joint]
@@ -146,8 +144,9 @@ class _Scorer:
 
     def _counted(self, sets: Ints) -> Ints:
         nodes = add_sets(self.tallies.trie, np.arange(len(sets) + 1) * sets.shape[1], sets.ravel())
-        is_new = self.tallies.occupied[nodes] == 0
-        new = nodes[is_new][np.lexsort([nodes[is_new], *sets[is_new].T[::-1]])]
+        if not len(unseen := (self.tallies.occupied[nodes] == 0).nonzero()[0]):
+            return nodes
+        new = nodes[unseen][np.lexsort([nodes[unseen], *sets[unseen].T[::-1]])]
         step = self.tallies.batch_size
         for start in range(0, len(new), step * self.threads):
             self.check()
@@ -163,7 +162,10 @@ def _joined(sets: Ints, extra: Ints) -> Ints:
     """Each set with some further members, ascending."""
     if len(extra) == 0:
         return sets
-    return np.sort(np.hstack([sets, np.broadcast_to(extra, (len(sets), len(extra)))]), axis=1)
+    joined = np.empty((len(sets), sets.shape[1] + len(extra)), np.int64)
+    joined[:, : sets.shape[1]], joined[:, sets.shape[1] :] = sets, extra
+    joined.sort()
+    return joined
 
 
 def _choices(arcs: ArcRules, check: Callable[[], object]) -> list[_Choices]:

@@ -69,9 +69,13 @@ class _Neighbourhood:
             self._give(child, parents)
 
     def climb(self) -> Iterator[Graph]:
+        seen = set[int]()  # on huge data, rounding could lead round a ring of equivalent graphs
         while step := self._find_step():
-            after = self._after(step)
-            yield tuple(after.values())
+            after = tuple(self._after(step).values())
+            if hash(after) in seen:
+                return
+            seen.add(hash(after))
+            yield after
             for child in step:
                 self._give(child, after[child])
 
