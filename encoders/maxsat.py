@@ -45,6 +45,8 @@ class Ladders(NamedTuple):
 
     @classmethod
     def of(cls, graph: FactorGraph, costs: Numbers) -> "Ladders":
+        if costs.max(initial=0) < 2**63:  # Python's integers take seconds to sort
+            costs = costs.astype(np.int64, copy=False)
         entries = np.flatnonzero(costs)
         distinct, ranks = np.unique(costs[entries], return_inverse=True)
         keys = factor_of(graph)[entries] * len(distinct) + ranks

@@ -21,6 +21,7 @@ from bayesat.models.errors import SolverError
 from bayesat.solvers.sat import run_stoppable
 
 _WORK_PER_DETERMINISTIC_SECOND = 1.5e9
+_CHARACTERS_PER_CALL = 1 << 20
 # The relaxation is often nearly tight, so it is solved whole and at once.
 _PARAMETERS = """
     num_workers: 1  catch_sigint_signal: false  absolute_gap_limit: 0  linearization_level: 2
@@ -50,8 +51,14 @@ class Runner:
         self.add(text)
 
     def add(self, text: str) -> None:
-        if not self._model.merge_text_format(text):
-            raise SolverError("CP-SAT could not read its model")
+        """Some lines at a time, since nothing stops the parser."""
+        start = 0
+        while start < len(text):
+            self._budget.check_time()
+            end = text.find("\n", start + _CHARACTERS_PER_CALL) + 1 or len(text)
+            if not self._model.merge_text_format(text[start:end]):
+                raise SolverError("CP-SAT could not read its model")
+            start = end
 
     def minimise(self, objective: Numbers, cutoff: float, watch: Watch, constant: int = 0) -> bool:
         """Whether an optimum was reached. If there is none, the bound is infinite."""

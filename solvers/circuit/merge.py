@@ -20,6 +20,7 @@ from bayesat.solvers.circuit.layers import Circuit, DenseLayer, ListedLayer, lis
 from bayesat.solvers.circuit.passes import Schedule, run_passes
 from bayesat.solvers.circuit.storage import plain_storage
 
+_ELEMENTS_PER_CALL = 1 << 20
 _MOST_LISTED = 1 << 27  # elements of one layer, so that its lists take 32-bit numbers
 
 
@@ -47,7 +48,6 @@ def merged(circuit: Circuit, weights: Floats, budget: Budget) -> Circuit:
         return leaves + len(layers) - 1
 
     for layer in range(circuit.layer_count):
-        budget.check_time()
         own, *inputs = circuit.slots(layer).tolist()
         size, count = int(circuit.size[own]), int(circuit.element_count[layer])
         box, strides = circuit.box(layer)
@@ -55,7 +55,14 @@ def merged(circuit: Circuit, weights: Floats, budget: Budget) -> Circuit:
         budget.check_memory(5 * len(image) + 12 * (len(inputs) + 4) * room, "merging the circuit")
         live = reached[first[own] - len(weights) :][:size]
         rows = np.empty((room + count // size, len(inputs) + 1), np.int32)
-        nodes, used = _merge_layer(box, strides, first[[own, *inputs]], live, image, rows, room)
+        layout = box, strides, first[[own, *inputs]], live, image
+        table = np.full(2 << max(1, min(size, room)).bit_length(), -1, np.int32)
+        listing = rows, room, table, np.zeros(min(size, room + 1) + 2, np.int64)
+        nodes, used, stride = 0, 0, max(1, _ELEMENTS_PER_CALL * size // count)
+        for start in range(0, size, stride):
+            budget.check_time()
+            if used <= room:
+                nodes, used = _merge_nodes(*layout, *listing, start, start + stride, nodes, used)
         if used <= room:
             nodes = max(nodes, 1)  # the root is a cell even when it is false
             elements = np.ascontiguousarray(rows[:used].T)
@@ -106,23 +113,38 @@ def _name_leaves(sizes: Ints, factor_count: int, weights: Floats, image: Codes) 
 
 
 @kernel
-def _merge_layer(
-    box: Ints, strides: Ints, first: Ints, live: Flags, image: Codes, rows: Codes, room: int
+def _merge_nodes(
+    box: Ints,
+    strides: Ints,
+    first: Ints,
+    live: Flags,
+    image: Codes,
+    rows: Codes,
+    room: int,
+    table: Codes,
+    node_start: Ints,
+    start: int,
+    stop: int,
+    nodes: int,
+    used: int,
 ) -> tuple[int, int]:
     """List the elements of the distinct live nodes in `rows`, and note each context's node.
 
-    Returns the numbers of nodes and of elements; it gives up once the latter passes `room`.
+    It goes on from the context `start`, with so many `nodes` in the hash `table` and so many rows
+    `used`, and returns those two numbers. It gives up once the latter passes `room`.
     """
     ports, axes = strides.shape
     summed = 0
     while strides[0, summed]:
         summed += 1
-    mask = (4 << int(math.log2(max(1, min(len(live), room))))) - 1
-    table = np.full(mask + 1, -1, np.int32)
-    node_start = np.zeros(min(len(live), room + 1) + 2, np.int64)
+    mask, rest = len(table) - 1, start
     at, digits = first.copy(), np.zeros(axes, np.int64)
-    nodes = used = 0
-    for context in range(len(live)):
+    for axis in range(axes - 1, -1, -1):
+        if axis != summed:
+            rest, digits[axis] = divmod(rest, box[axis])
+            for port in range(1, ports):
+                at[port] += digits[axis] * strides[port, axis]
+    for context in range(start, min(stop, len(live))):
         end, key = used, 0
         for state in range(box[summed] if live[context] else 0):
             row, extended = rows[end], key

@@ -125,7 +125,6 @@ class _Search:
         parameters = _WITHOUT_CLAUSES if needs_elimination(self.left, self.shape) else ""
         runner = Runner("", self.budget, parameters=parameters)
         for lines in program_lines(program):
-            self.budget.check_time()
             runner.add(lines)
         cutoff = (self.ceiling - best.score) * program.scale
         if runner.minimise(program.costs, cutoff, Watch(found, proved)):

@@ -48,9 +48,11 @@ def _values(family_start: Ints, masks: Ints, scores: Floats, budget: Budget) -> 
     budget.check_memory(
         8 * (2**count + count * 2**low_bits), f"dynamic programming over {count} variables"
     )
-    value, table = np.full(2**count, -math.inf), np.empty(count << low_bits)
-    value[0] = 0
+    value, table = np.empty(2**count), np.empty(count << low_bits)
     stride = max(_SUBSETS_PER_CALL, 2**low_bits)
+    for first in budget.paced(range(0, len(value), stride)):
+        value[first : first + stride] = -math.inf
+    value[0] = 0
     with Progress("Searching subsets", len(value)) as progress:
         for first in range(0, len(value), stride):
             budget.check_time()

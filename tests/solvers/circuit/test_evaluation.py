@@ -36,9 +36,11 @@ def field(request):
     return FIELDS[request.param]()
 
 
-@pytest.fixture(params=[False, True], ids=["dense", "merged"])
-def merge(request):
-    return request.param
+@pytest.fixture(params=["dense", "merged", "merged in steps"])
+def merge(request, monkeypatch):
+    if request.param == "merged in steps":
+        monkeypatch.setattr("bayesat.solvers.circuit.merge._ELEMENTS_PER_CALL", 70)
+    return request.param != "dense"
 
 
 def test_counts_and_marginals_match_einsum(field, merge):
