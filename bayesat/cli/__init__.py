@@ -11,9 +11,12 @@ import io
 import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
+from typing import cast
 
 from bayesat.models.errors import BayesatError
+from bayesat.models.jit import interpret_up_to
 
 COMMANDS = {
     "marginals": "the distribution of each variable, or a joint table of a few",
@@ -33,6 +36,7 @@ COMMANDS = {
 }
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
+_INTERPRETED_ELEMENTS = 100_000  # take Python at most half as long as importing numba does
 
 
 def main() -> int:
@@ -43,9 +47,11 @@ def main() -> int:
     sys.set_int_max_str_digits(0)  # exact answers can be very long
     gc.set_threshold(200_000)  # importing numba makes many objects, and little garbage
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # spare numpy a pool that no query needs
+    interpret_up_to(_INTERPRETED_ELEMENTS)
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
             signal.signal(signal.Signals[name], _terminate)
+    sys.unraisablehook = _signal_again
     try:
         try:
             status = run(sys.argv[1:])
@@ -83,6 +89,17 @@ def run(arguments: Sequence[str]) -> int:
 def _terminate(number: int, _: object) -> None:
     """End by an exception, so that drafts of files are removed on the way out."""
     raise SystemExit(128 + number)
+
+
+def _signal_again(dropped: "sys.UnraisableHookArgs") -> None:
+    """Python drops an exception that arises in a finaliser, even if a signal raised it."""
+    if isinstance(error := dropped.exc_value, KeyboardInterrupt | SystemExit):
+        status = error.code if isinstance(error, SystemExit) else INTERRUPTED
+        timer = threading.Timer(0.05, signal.raise_signal, [cast(int, status) - 128])
+        timer.daemon = True
+        timer.start()
+    else:
+        sys.__unraisablehook__(dropped)
 
 
 def _fail(message: str) -> int:

@@ -46,10 +46,10 @@ def test_threads_share_an_engine_which_can_then_be_pickled(make):
     assert answers(pickle.loads(pickle.dumps(engine))) == EXPECTED
 
 
-@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork here")
-def test_a_forked_process_answers_after_threads_have_run():
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_another_process_answers_after_threads_have_run(method):
     engines = [plain(), relational()]
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(answers, engines))
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
         assert list(pool.map(answers, engines, timeout=60)) == [EXPECTED] * 2
