@@ -109,7 +109,11 @@ def require_writable_size(size: int) -> None:
 @contextlib.contextmanager
 def draft_of(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block ends well."""
-    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+    try:
+        old_mode = path.stat().st_mode
+    except FileNotFoundError:
+        old_mode = None
+    if old_mode is not None and not stat.S_ISREG(old_mode):  # a pipe or a device is not replaced
         with path.open("wb") as stream:
             yield stream
         return
@@ -117,10 +121,12 @@ def draft_of(path: Path) -> Iterator[BinaryIO]:
     draft = target.with_name(f".{os.urandom(8).hex()}.part")
     try:
         with draft.open("xb") as stream:
-            with contextlib.suppress(FileNotFoundError):
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            if old_mode is not None:
+                draft.chmod(stat.S_IMODE(old_mode))
             yield stream
-            os.fsync(stream.fileno())
+            if old_mode is not None:  # even a power cut must leave the old content or the new
+                stream.flush()
+                os.fsync(stream.fileno())
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
