@@ -13,7 +13,7 @@ import numpy as np
 from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Floats, Ints
 from bayesat.models.graph import FactorGraph
-from bayesat.models.jit import hot_kernel, inner_loop, kernel
+from bayesat.models.jit import hot_kernel, inner_loop, interpretable, kernel
 
 MAX_ENTRIES = 2.0**256
 LATE_BIAS = 1e30
@@ -62,6 +62,7 @@ def min_fill(
             pool, cursor = np.empty(4 * len(pool), np.int64), (0, 0, 0.0, 0, 0)
 
 
+@interpretable
 @kernel
 def _adjacency(count: int, scope_start: Ints, scope_variables: Ints) -> tuple[Ints, Ints]:
     start = np.empty(count + 1, np.int64)
@@ -96,6 +97,7 @@ def _adjacency(count: int, scope_start: Ints, scope_variables: Ints) -> tuple[In
     return start, neighbours[:kept]
 
 
+@interpretable
 @hot_kernel
 def _eliminate(
     first_neighbour: Ints,

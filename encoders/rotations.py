@@ -8,11 +8,10 @@ costs that it changes, so that every part of the tree improves, and not only the
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from bayesat.encoders.min_fill import Adjacency
 from bayesat.models.arrays import Flags, Floats, Ints
-from bayesat.models.jit import hot_kernel, inner_loop
+from bayesat.models.jit import hot_kernel, inner_loop, interpretable, primitive
 
 # A move that multiplies its two buckets by r is taken with probability r ** -coldness.
 _FIRST_COLDNESS, _LAST_COLDNESS = 3.0, 12.0
@@ -64,6 +63,7 @@ def _tree(
     return parent, size, total
 
 
+@interpretable
 @hot_kernel
 def _plant(
     start: Ints,
@@ -172,6 +172,11 @@ def _anneal(
                     _move(parent, first_child, sibling, child, p)
                 child = following
             _move(parent, first_child, sibling, p, c)
+
+
+@primitive("numba.cpython.unsafe.numbers")
+def trailing_zeros(word: int) -> int:
+    return (word & -word).bit_length() - 1
 
 
 @inner_loop

@@ -13,11 +13,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64
 
 from bayesat.models.arrays import Flags, Floats, Ints, Numbers, starts
 from bayesat.models.graph import FactorGraph
-from bayesat.models.jit import inner_loop, kernel
+from bayesat.models.jit import inner_loop, interpretable, kernel
 
 
 class Simplified(NamedTuple):
@@ -66,6 +65,7 @@ def fixing(graph: FactorGraph, variables: Ints, states: Ints) -> Flags:
     return possible
 
 
+@interpretable
 @kernel
 def _propagate(
     graph: FactorGraph, first_cell: Ints, wanted: Flags, alive: Flags, zero: float
@@ -139,6 +139,7 @@ def _propagate(
     return True
 
 
+@interpretable
 @kernel
 def _shrink(
     graph: FactorGraph, first_cell: Ints, wanted: Flags, alive: Flags, one: float
@@ -162,17 +163,14 @@ def _shrink(
         for entry in range(len(source)):
             table[entry] = source[entry]
         scope = graph.scope_variables[graph.scope_start[factor] : graph.scope_start[factor + 1]]
-        rows, run = (
-            int64(1),
-            len(source),
-        )  # the axis at hand cuts the table as rows x states x run
+        rows, run = np.int64(1), len(source)  # an axis cuts the table as rows x states x run
         for variable in scope:
             run //= graph.cardinality[variable]
             states = alive[first_cell[variable] : first_cell[variable + 1]]
             if cardinality[variable] < len(states):
                 _keep_states(table, rows, states, run)
             rows *= cardinality[variable]
-        rows, run, arity = int64(1), rows, 0
+        rows, run, arity = np.int64(1), rows, 0
         for variable in scope:
             run //= cardinality[variable]
             if not _drop_if_constant(table, rows, cardinality[variable], run):

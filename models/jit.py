@@ -1,64 +1,69 @@
-"""The one way in which our loops are compiled."""
+"""The one way in which our loops are compiled: by numba, on first use, and free of the GIL.
 
-import contextlib
+Importing numba takes longer than Python needs for a small query, and compiling takes seconds. So a
+process that will ask little may let some kernels run as they are written (`interpret_up_to`).
+"""
+
 import functools
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
-
-import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+import importlib
+import types
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_ENDINGS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Machine code from disk needs numba's runtime, but not its compiler.
-
-    Numba's own cache sets up both, which imports scipy and takes a third of a short command's time.
-    """
-
-    def load_overload(self, signature: object, context: object) -> object:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-
-@contextlib.contextmanager
-def _signals_held() -> Iterator[None]:
-    """LLVM calls back into Python, where an exception is dropped and leaves the kernel broken."""
-    held: list[int] = []
-    with contextlib.ExitStack() as stack:
-        stack.callback(lambda: held and signal.raise_signal(held[0]))
-        for number in _ENDINGS if threading.current_thread() is threading.main_thread() else ():
-            if callable(handler := signal.getsignal(number)):
-                stack.callback(signal.signal, number, handler)
-                signal.signal(number, lambda number, _: held.append(number))
-        yield
-
-
-def _compiled(function: Function, **options: object) -> Function:
-    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    dispatcher = jit(function)
-    dispatcher.compile = _signals_held()(dispatcher.compile)  # which also loads from the cache
-    if not options.get("no_cpython_wrapper"):
-        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
-            dispatcher._cache = _Cache(function)
-    return cast(Function, dispatcher)
-
 
 def kernel(function: Function) -> Function:
-    """A function that Python calls: compiled on first use, cached on disk, and free of the GIL."""
-    compiled = _compiled(function)
+    """A function that Python calls."""
+    return cast(Function, _Kernel(function))
 
-    @functools.wraps(function)
-    def call(*arguments: object) -> object:
+
+def hot_kernel(function: Function) -> Function:
+    """A kernel that creates no array, and so counts no references. Kernels may call it too."""
+    return cast(Function, _Kernel(function, _nrt=False))
+
+
+def interpretable(function: Function) -> Function:
+    """Marks a kernel that means the same in Python: no whole number in it wraps around."""
+    cast(_Kernel, function).is_interpretable = True
+    return function
+
+
+def inner_loop(function: Function) -> Function:
+    """A function that only kernels call. It creates no array, and is inlined into them."""
+    return _linked(function, lambda: _compiled(function, **_INLINED))
+
+
+def primitive(module: str) -> Callable[[Function], Function]:
+    """In compiled kernels, the function gives way to the intrinsic of its name in `module`."""
+    return lambda function: _linked(
+        function, lambda: getattr(importlib.import_module(module), function.__name__)
+    )
+
+
+def interpret_up_to(elements: float) -> None:
+    """Until the arrays handed to kernels add up to so many elements."""
+    _Kernel.allowance = elements
+
+
+_INLINED = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
+
+
+class _Kernel:
+    allowance: ClassVar[float] = 0
+
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        functools.update_wrapper(self, function)
+        self._function, self.is_interpretable = function, False
+        self.native = functools.cache(lambda: _compiled(function, **options))
+
+    def __call__(self, *arguments: object) -> object:
+        if _Kernel.allowance > 0 and self.is_interpretable:
+            _Kernel.allowance -= _elements(arguments)
+            if _Kernel.allowance > 0:
+                return self._function(*arguments)
         try:
-            return compiled(*arguments)
+            return self.native()(*arguments)
         except SystemError as error:
             # Numba runs Python code to return an array, and buries a signal that is raised there.
             cause: BaseException = error
@@ -66,14 +71,28 @@ def kernel(function: Function) -> Function:
                 cause = cause.__cause__
             raise cause from None
 
-    return cast(Function, call)
+
+def _linked(function: Function, native: Callable[[], object]) -> Function:
+    function.__dict__["native"] = functools.cache(native)
+    return function
 
 
-def hot_kernel(function: Function) -> Function:
-    """A kernel that creates no array, and so counts no references. Kernels may call it too."""
-    return _compiled(function, _nrt=False)
+def _compiled(function: Callable[..., Any], **options: bool) -> Any:
+    """Of a copy of the function, which calls the native forms of its callees."""
+    from bayesat.models.jit_numba import dispatcher_for
+
+    code, names = function.__code__, function.__globals__
+    callees = {name: names[name].native() for name in code.co_names if _is_ours(names.get(name))}
+    copy = types.FunctionType(
+        code, names | callees, function.__name__, function.__defaults__, function.__closure__
+    )
+    copy.__qualname__ = function.__qualname__
+    return dispatcher_for(copy, **options)
 
 
-def inner_loop(function: Function) -> Function:
-    """A function that only kernels call. It creates no array, and is inlined into them."""
-    return _compiled(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+def _is_ours(value: object) -> bool:
+    return isinstance(value, _Kernel | types.FunctionType) and hasattr(value, "native")
+
+
+def _elements(value: Any) -> int:
+    return sum(map(_elements, value)) if isinstance(value, tuple) else getattr(value, "size", 0)

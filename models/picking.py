@@ -1,9 +1,10 @@
 """The entries that an assignment picks. It stands apart so that reading a model needs no numba."""
 
 from bayesat.models.arrays import Ints
-from bayesat.models.jit import hot_kernel
+from bayesat.models.jit import hot_kernel, interpretable
 
 
+@interpretable
 @hot_kernel
 def pick(
     cardinality: Ints, scope_start: Ints, scope_variables: Ints, states: Ints, picked: Ints

@@ -9,7 +9,7 @@ from bayesat.encoders.budget import Budget
 from bayesat.encoders.elimination import EliminationTree, elimination_forest
 from bayesat.models.arrays import Floats, Ints, log_of_each, spans, starts
 from bayesat.models.graph import FactorGraph
-from bayesat.models.jit import hot_kernel
+from bayesat.models.jit import hot_kernel, interpretable
 from bayesat.solvers.circuit.dense import dense_layout
 from bayesat.solvers.circuit.evaluator import SUM_PRODUCT, bytes_of
 from bayesat.solvers.circuit.lanes import LogSum, MaxSum, Semiring
@@ -180,6 +180,7 @@ def _with_root(circuit: Circuit, results: Ints) -> Circuit:
     )
 
 
+@interpretable
 @hot_kernel
 def _walk(
     forest: EliminationTree,

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from numba import int64, uint64
 from numpy.typing import NDArray
 
 from bayesat.models.arrays import Ints
@@ -54,7 +53,7 @@ def write_lines(file: BinaryIO, letter: str, numbers: Ints) -> None:
 @hot_kernel
 def _spell(letter: int, numbers: Ints, start: int, end: int, text: NDArray[np.uint8]) -> int:
     """Returns the length of the text."""
-    size, ten = int64(0), uint64(10)  # unsigned, as that divides faster
+    size, ten = np.int64(0), np.uint64(10)  # unsigned, as that divides faster
     for at in range(start, end):
         if at == 0 or numbers[at - 1] == END:
             text[size] = letter
@@ -65,14 +64,14 @@ def _spell(letter: int, numbers: Ints, start: int, end: int, text: NDArray[np.ui
             continue
         text[size], text[size + 1] = _SPACE, _MINUS
         size += 3 if numbers[at] < 0 else 2
-        rest, power = uint64(abs(numbers[at])), ten
+        rest, power = np.uint64(abs(numbers[at])), ten
         while power <= rest:
             power *= ten
             size += 1
-        place = uint64(size - 1)
+        place = np.uint64(size - 1)
         while rest >= ten:
-            text[place] = uint64(_ZERO) + rest % ten
+            text[place] = np.uint64(_ZERO) + rest % ten
             rest //= ten
-            place -= uint64(1)
-        text[place] = uint64(_ZERO) + rest
+            place -= np.uint64(1)
+        text[place] = np.uint64(_ZERO) + rest
     return int(size)

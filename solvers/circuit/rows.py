@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64
 
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.progress import Progress
@@ -156,7 +155,7 @@ def _count_in_lanes(
     end: int,
 ) -> None:
     """Rows for which the range of a double might not suffice are left unanswered."""
-    values, layers, bottom = space.values, len(circuit.element_count), int64(0)
+    values, layers, bottom = space.values, len(circuit.element_count), np.int64(0)
     root = len(circuit.size) - 1
     for begin in range(first, end, LANES):
         lanes = min(LANES, end - begin)

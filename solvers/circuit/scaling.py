@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from bayesat.models.arrays import Floats
-from bayesat.models.jit import inner_loop, kernel
+from bayesat.models.jit import inner_loop, interpretable, kernel
 from bayesat.solvers.circuit.lanes import (
     LANES,
     Semiring,
@@ -34,6 +34,7 @@ _KEPT_FOR_LIKELIHOODS = 64.0
 _HIGHEST_UNMEASURED = 64.0  # of each of at most 8 inputs
 
 
+@interpretable
 @kernel
 def scale_tables(circuit: Circuit, weights: Floats) -> tuple[Floats, float, Floats]:
     """Tables of at most 1, log2 of the factor taken out of them, and the slots' first bounds."""

@@ -1,6 +1,6 @@
 """The two passes over a circuit: values on the way up, flows on the way down."""
 
-from bayesat.models.jit import hot_kernel
+from bayesat.models.jit import hot_kernel, interpretable
 from bayesat.solvers.circuit.contraction import contract
 from bayesat.solvers.circuit.lanes import Semiring, load, over, plus, store
 from bayesat.solvers.circuit.layers import Circuit
@@ -8,6 +8,7 @@ from bayesat.solvers.circuit.scaling import bound, settle
 from bayesat.solvers.circuit.workspace import CLOSE, CONTRACT, OPEN, Workspace
 
 
+@interpretable
 @hot_kernel
 def sweep(
     semiring: Semiring, circuit: Circuit, space: Workspace, first: int, end: int, up: bool

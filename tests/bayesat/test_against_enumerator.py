@@ -1,6 +1,7 @@
 """Every solver, through the engine, against sums and maxima of the enumerator's weights."""
 
 import itertools
+import math
 from fractions import Fraction
 
 import pandas as pd
@@ -12,6 +13,7 @@ from bayesat import Engine, ImpossibleEvidence
 from bayesat.encoders.budget import Budget
 from bayesat.models.entries import log_of
 from bayesat.models.evidence import resolve
+from bayesat.models.jit import interpret_up_to
 from bayesat.solvers.enumerator import weighted_assignments
 from tests.bayesat.answers import each_counter, each_maximiser
 from tests.strategies import evidence_for, models
@@ -242,3 +244,12 @@ def test_mpe_is_an_optimum_with_its_true_weight(solver, extreme):
         check_mpe(draw, Engine(truth.model, solver=solver), truth)
 
     for_random_queries(check, EXAMPLES[solver], extreme)
+
+
+@pytest.mark.parametrize("check", [check_marginals, check_probability, check_mpe])
+def test_kernels_that_python_interprets(check, extreme):
+    interpret_up_to(math.inf)
+    try:
+        for_random_queries(lambda draw, truth: check(draw, Engine(truth.model), truth), 30, extreme)
+    finally:
+        interpret_up_to(0)

@@ -58,3 +58,20 @@ def test_cached_kernels_load_without_the_compiler():
     )
     _, warm = (subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2))
     assert warm.strip() == "False"
+
+
+@pytest.mark.parametrize(
+    ("command", "answer"),
+    [
+        ("marginals asia", "0.055"),
+        ("probability asia lung=yes", "0.055"),
+        ("mpe asia -k 2", "0.290362"),
+        ("map asia -v smoke -e lung=yes", "0.909091"),
+    ],
+)
+def test_a_small_command_does_without_numba(command, answer):
+    arguments = [sys.executable, "-X", "importtime", "-m", "bayesat", *command.split()]
+    process = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    assert answer in process.stdout
+    assert "numpy" in process.stderr
+    assert "numba" not in process.stderr

@@ -10,7 +10,6 @@ slacks; the equations are the children and then the cuts. No proof rests on its 
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
 
 from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Flags, Floats, Ints
@@ -127,7 +126,9 @@ def _combine(program: Program, factors: Floats, row: Floats) -> None:
             for at in range(program.member_start[cut], program.member_start[cut + 1]):
                 child = program.members[at]
                 first, end = program.family_start[child], program.family_start[child + 1]
-                for family in range(uint64(first), uint64(end)):  # unsigned, so as to vectorise
+                for family in range(
+                    np.uint64(first), np.uint64(end)
+                ):  # unsigned, so as to vectorise
                     row[family] += factor if counted[family] else 0.0
 
 

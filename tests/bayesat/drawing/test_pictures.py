@@ -117,6 +117,6 @@ def test_the_command(graphviz, tmp_path, capsys):
     assert "62.1%" in capsys.readouterr().out
     assert run(["draw", "asia", "--mpe", "-o", str(tmp_path / "a.PNG")]) == 0
     assert (tmp_path / "a.PNG").read_bytes().startswith(b"\x89PNG")
-    for name, cause in ("a.gif", ".svg, .png, .dot"), ("absent/a.svg", "No such file"):
+    for name, cause in ("a.gif", ".svg, .png, .dot"), ("absent/a.svg", "no such folder"):
         assert run(["draw", "asia", "-o", str(tmp_path / name)]) == 1
         assert cause in capsys.readouterr().err

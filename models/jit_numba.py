@@ -1,0 +1,49 @@
+"""How numba is asked to compile a kernel, and to keep it on disk."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+
+_ENDINGS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+def dispatcher_for(function: Callable[..., Any], **options: bool) -> Any:
+    """It compiles on first use, or loads what an earlier process compiled."""
+    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    dispatcher = jit(function)
+    dispatcher.compile = _signals_held()(dispatcher.compile)  # which also loads from the cache
+    if not options.get("no_cpython_wrapper"):
+        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
+            dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Machine code from disk needs numba's runtime, but not its compiler.
+
+    Numba's own cache sets up both, which imports scipy and takes a third of a short command's time.
+    """
+
+    def load_overload(self, signature: object, context: object) -> object:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+@contextlib.contextmanager
+def _signals_held() -> Iterator[None]:
+    """LLVM calls back into Python, where an exception is dropped and leaves the kernel broken."""
+    held: list[int] = []
+    with contextlib.ExitStack() as stack:
+        stack.callback(lambda: held and signal.raise_signal(held[0]))
+        for number in _ENDINGS if threading.current_thread() is threading.main_thread() else ():
+            if callable(handler := signal.getsignal(number)):
+                stack.callback(signal.signal, number, handler)
+                signal.signal(number, lambda number, _: held.append(number))
+        yield
