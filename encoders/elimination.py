@@ -12,7 +12,7 @@ import numpy as np
 
 from bayesat.models.arrays import Floats, Ints
 from bayesat.models.graph import FactorGraph
-from bayesat.models.jit import inner_loop, interpretable, kernel
+from bayesat.models.jit import inner_loop, int64, interpretable, kernel
 
 MAX_INPUTS = 8
 _WORTH_GATHERING = 64  # entries of a bucket
@@ -134,7 +134,7 @@ def _grow(
 
     steps = 0
     for at in range(buckets):
-        count, length, node = 0, np.int64(0), head[at]
+        count, length, node = 0, int64(0), head[at]
         while node >= 0:
             bucket[count] = node
             length = _unite(
@@ -145,7 +145,7 @@ def _grow(
         _sort_by(bucket, count, size)
 
         # bucket[done:i] wait to be multiplied, and `union` is their scope.
-        done, length = 0, np.int64(0)
+        done, length = 0, int64(0)
         for i in range(count + 1):
             is_last = i == count
             scope = (

@@ -16,7 +16,7 @@ import numpy as np
 
 from bayesat.models.arrays import Flags, Floats, Ints, Numbers, starts
 from bayesat.models.graph import FactorGraph
-from bayesat.models.jit import inner_loop, interpretable, kernel
+from bayesat.models.jit import inner_loop, int64, interpretable, kernel
 
 
 class Simplified(NamedTuple):
@@ -163,14 +163,14 @@ def _shrink(
         for entry in range(len(source)):
             table[entry] = source[entry]
         scope = graph.scope_variables[graph.scope_start[factor] : graph.scope_start[factor + 1]]
-        rows, run = np.int64(1), len(source)  # an axis cuts the table as rows x states x run
+        rows, run = int64(1), len(source)  # an axis cuts the table as rows x states x run
         for variable in scope:
             run //= graph.cardinality[variable]
             states = alive[first_cell[variable] : first_cell[variable + 1]]
             if cardinality[variable] < len(states):
                 _keep_states(table, rows, states, run)
             rows *= cardinality[variable]
-        rows, run, arity = np.int64(1), rows, 0
+        rows, run, arity = int64(1), rows, 0
         for variable in scope:
             run //= cardinality[variable]
             if not _drop_if_constant(table, rows, cardinality[variable], run):

@@ -96,3 +96,9 @@ def _is_ours(value: object) -> bool:
 
 def _elements(value: Any) -> int:
     return sum(map(_elements, value)) if isinstance(value, tuple) else getattr(value, "size", 0)
+
+
+@primitive("numba")
+def int64(number: int) -> int:
+    """For a counter that starts as a literal, for which numba would compile its callees anew."""
+    return number

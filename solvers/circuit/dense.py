@@ -10,7 +10,7 @@ import numpy as np
 from bayesat.encoders.elimination import EliminationTree
 from bayesat.models.arrays import Ints
 from bayesat.models.graph import FactorGraph
-from bayesat.models.jit import inner_loop, interpretable, kernel
+from bayesat.models.jit import inner_loop, int64, interpretable, kernel
 from bayesat.solvers.circuit.layers import Circuit
 
 BLOCK = 1024
@@ -59,7 +59,7 @@ def _lay_out(
     for layer in range(layers):
         inputs = tree.inputs[tree.input_start[layer] : tree.input_start[layer + 1]]
         scope = scopes[scope_start[leaves + layer] : scope_start[leaves + layer + 1]]
-        summed, states = np.int64(-1), 1
+        summed, states = int64(-1), 1
         if len(inputs) and tree.factor_count <= inputs[0] < leaves:
             summed = inputs[0] - tree.factor_count
             states = cardinality[summed]

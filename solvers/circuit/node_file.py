@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bayesat.models.arrays import Ints
 from bayesat.models.formats.text import file_errors, require_writable_size, write_files
-from bayesat.models.jit import hot_kernel
+from bayesat.models.jit import hot_kernel, int64
 
 END = -(2**63)
 """Follows the numbers of each line."""
@@ -53,7 +53,7 @@ def write_lines(file: BinaryIO, letter: str, numbers: Ints) -> None:
 @hot_kernel
 def _spell(letter: int, numbers: Ints, start: int, end: int, text: NDArray[np.uint8]) -> int:
     """Returns the length of the text."""
-    size, ten = np.int64(0), np.uint64(10)  # unsigned, as that divides faster
+    size, ten = int64(0), np.uint64(10)  # unsigned, as that divides faster
     for at in range(start, end):
         if at == 0 or numbers[at - 1] == END:
             text[size] = letter

@@ -11,7 +11,7 @@ import numpy as np
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.progress import Progress
 from bayesat.models.arrays import Codes, Floats, Ints, starts
-from bayesat.models.jit import kernel
+from bayesat.models.jit import int64, kernel
 from bayesat.solvers.circuit.evaluator import (
     SUM_PRODUCT,
     Evaluator,
@@ -155,7 +155,7 @@ def _count_in_lanes(
     end: int,
 ) -> None:
     """Rows for which the range of a double might not suffice are left unanswered."""
-    values, layers, bottom = space.values, len(circuit.element_count), np.int64(0)
+    values, layers, bottom = space.values, len(circuit.element_count), int64(0)
     root = len(circuit.size) - 1
     for begin in range(first, end, LANES):
         lanes = min(LANES, end - begin)

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesat.encoders.vtree import NOWHERE, Vtree
 from bayesat.models.arrays import Ints
-from bayesat.models.jit import hot_kernel, inner_loop
+from bayesat.models.jit import hot_kernel, inner_loop, int64
 from bayesat.solvers.circuit.node_file import END
 
 FALSE, TRUE = 0, 1
@@ -70,7 +70,7 @@ def decide_each(
     for run in range(len(nodes)):
         if batch.used[0] + 2 * _line_length(first[run + 1] - first[run]) > len(batch.numbers):
             return False
-        count = np.int64(0)
+        count = int64(0)
         for element in range(first[run], first[run + 1]):
             count = _gather(batch, count, primes[element], subs[element])
         nodes[run] = _decide(batch, position, count)
@@ -88,7 +88,7 @@ def one_of_each(
     lowest = top  # its inner nodes are numbered in a row
     while tree.left[lowest - 1] != NOWHERE and tree.parent[lowest - 1] <= top:
         lowest -= 1
-    most = 4 * _line_length(np.int64(3)) * (top + 1 - lowest)  # two pairs at each
+    most = 4 * _line_length(int64(3)) * (top + 1 - lowest)  # two pairs at each
     if most > len(batch.numbers):
         return False
     for node in range(lowest, top + 1):
@@ -131,7 +131,7 @@ def _one_of(batch: Batch, tree: Subtrees, top: int, booleans: Ints) -> int:
 
 @inner_loop
 def _from_children(batch: Batch, tree: Subtrees, node: int, wanted: Ints) -> int:
-    left, right, count = tree.left[node], tree.right[node], np.int64(0)
+    left, right, count = tree.left[node], tree.right[node], int64(0)
     if tree.one[right] == FALSE:
         allowed, sub = wanted[left], tree.none[right]
         prime = allowed
@@ -142,13 +142,13 @@ def _from_children(batch: Batch, tree: Subtrees, node: int, wanted: Ints) -> int
             count = _gather(batch, count, tree.one[left], tree.none[right])
             allowed = tree.one_or_none[left]
     count = _gather(batch, count, prime, sub)
-    return _decide(batch, tree.position[node], _gather(batch, count, allowed ^ 1, np.int64(FALSE)))
+    return _decide(batch, tree.position[node], _gather(batch, count, allowed ^ 1, int64(FALSE)))
 
 
 @inner_loop
 def _conjoin(batch: Batch, position: int, left: int, right: int) -> int:
-    count = _gather(batch, np.int64(0), left, right)
-    return _decide(batch, position, _gather(batch, count, left ^ 1, np.int64(FALSE)))
+    count = _gather(batch, int64(0), left, right)
+    return _decide(batch, position, _gather(batch, count, left ^ 1, int64(FALSE)))
 
 
 @inner_loop
@@ -179,14 +179,14 @@ def _decide(batch: Batch, position: int, count: int) -> int:
     if count == 2 and numbers[start + 1] + numbers[start + 3] == FALSE + TRUE:
         return int(numbers[start] if numbers[start + 1] == TRUE else numbers[start + 2])
 
-    flip, end, mixed = numbers[start + 1] & 1, start + 2 * count, np.int64(0)
+    flip, end, mixed = numbers[start + 1] & 1, start + 2 * count, int64(0)
     for at in range(start, end, 2):
         numbers[at + 1] ^= flip  # a node and its negation share one key
         mixed = ((mixed + numbers[at]) * _MIXER + numbers[at + 1]) * _MIXER
     numbers[end] = END
     slot = (mixed >> 32) & (len(table) - 1)
     while table[slot]:
-        other, same = table[slot], np.int64(0)
+        other, same = table[slot], int64(0)
         while start + same < end and numbers[other + same] == numbers[start + same]:
             same += 1
         if numbers[other + same] == END and start + same == end:

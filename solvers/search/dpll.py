@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesat.models.arrays import Floats, Ints, Numbers
-from bayesat.models.jit import hot_kernel, inner_loop
+from bayesat.models.jit import hot_kernel, inner_loop, int64
 from bayesat.solvers.search.propagation import DEAD, Formula, Indices, assign, propagate, undo
 from bayesat.solvers.search.trace import PRODUCT, SUM, Trace
 
@@ -89,7 +89,7 @@ def advance(formula: Formula, stacks: Stacks, cache: Numbers, trace: Trace, unti
             if at.failed:
                 at.top, at.failed = frame.product_mark, False
             else:
-                _close(stacks, trace, np.int64(PRODUCT), frame.product_mark)
+                _close(stacks, trace, int64(PRODUCT), frame.product_mark)
             undo(formula, frame.trail_mark, at.height)
             at.height = frame.trail_mark
             frame.cell += 1
@@ -118,7 +118,7 @@ def advance(formula: Formula, stacks: Stacks, cache: Numbers, trace: Trace, unti
             at.depth = frame.parent
         else:
             if at.top > frame.sum_mark + 1:
-                _close(stacks, trace, np.int64(SUM), frame.sum_mark)
+                _close(stacks, trace, int64(SUM), frame.sum_mark)
             node = operands[at.top - 1]
             at.depth -= 1
         entry = cache[_slot(cache, frame.key, frame.check)]

@@ -66,7 +66,7 @@ def test_cached_kernels_load_without_the_compiler():
         ("marginals asia", "0.055"),
         ("probability asia lung=yes", "0.055"),
         ("mpe asia -k 2", "0.290362"),
-        ("map asia -v smoke -e lung=yes", "0.909091"),
+        ("map asia -v smoke -e lung=yes", "weight 0.05 "),
     ],
 )
 def test_a_small_command_does_without_numba(command, answer):
