@@ -22,7 +22,7 @@ from bayesat.models.model import MAX_SCOPE, Model
 from bayesat.results import Explanation, JointTable, Marginals, Plan, Verdict, Weight
 from bayesat.routes import conditional
 from bayesat.routes.choice import Choice, Solver
-from bayesat.routes.counter import Batch, Counter
+from bayesat.routes.counter import Counter
 from bayesat.routes.joint import joint_table
 from bayesat.routes.question import Bounded, Condition, Conditions, Question
 from bayesat.routes.remote import RemoteCounter
@@ -247,44 +247,23 @@ class Engine(Diagnosis):
         self, frame: "pd.DataFrame", variables: Variables | None = None
     ) -> "pd.DataFrame":
         """The marginals given each row, under columns (variable, state). Gaps are unobserved."""
-        import pandas as pd
+        from bayesat.frames import posteriors
 
-        from bayesat.models.cases import Cases, row_name
-
-        model, chosen, budget = self._model, self._chosen(variables), self._budget()
-        batch = Batch({}, *Cases.of(model, frame), list(chosen.values()))
-        labels = [(name, state) for name in chosen for state in model.variables[name]]
-        budget.check_memory(8 * len(labels) * len(frame), "the table of posteriors")
-        log_totals, marginals = self._counter().count_rows(batch, budget)
-        if np.isneginf(log_totals).any():
-            row = int(log_totals.argmin())
-            question = Question(model, batch.row(model, row), {}, {})
-            raise question.impossible(budget, f"{row_name(frame.index, row)}: ")
-        columns = pd.MultiIndex.from_tuples(labels, names=["variable", "state"])
-        return pd.DataFrame(marginals.T, frame.index, columns, copy=False)
+        return posteriors(self._counter(), frame, self._chosen(variables), self._budget())
 
     @grounds()
     def complete(self, frame: "pd.DataFrame") -> "pd.DataFrame":
         """A copy in which each row's gaps hold their most probable joint state, given the row."""
-        from bayesat.completing import completed
+        from bayesat.frames import completed
 
         return completed(self, frame)
 
     @grounds()
     def log_likelihood(self, frame: "pd.DataFrame") -> "pd.Series[float]":
         """ln Pr(row) for each row; -inf for an impossible one. Gaps are unobserved."""
-        import pandas as pd
+        from bayesat.frames import log_likelihoods
 
-        from bayesat.models.cases import Cases
-
-        budget = self._budget()
-        log_totals, _ = self._counter().count_rows(
-            Batch({}, *Cases.of(self._model, frame), ()), budget
-        )
-        log_normaliser, _ = self._counter().count({}, (), budget)
-        if log_normaliser == -math.inf:
-            raise Question.of(self._model, None).impossible(budget)
-        return pd.Series(log_totals - log_normaliser, frame.index, name="log_likelihood")
+        return log_likelihoods(self._counter(), frame, self._budget())
 
     @grounds(everything=True)
     def compile(self) -> None:
