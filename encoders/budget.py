@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -40,6 +41,14 @@ class Budget:
         for item in items:
             self.check_time()
             yield item
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """A step that is given up if it is too large. Only the time limit ends the query."""
+        try:
+            yield
+        except LimitExceeded:
+            self.check_time()
 
     def check_memory(self, needed_bytes: float, purpose: str) -> None:
         """Refuse before allocating. `purpose` is the subject of the message."""

@@ -13,7 +13,7 @@ import numpy as np
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.min_fill import adjacency
 from bayesat.encoders.ordering import entries_of, find_order
-from bayesat.models.arrays import Flags, Ints, starts
+from bayesat.models.arrays import Flags, Ints, owners, starts
 from bayesat.models.graph import FactorGraph
 
 
@@ -43,19 +43,19 @@ def parts_of(graph: FactorGraph, summed: Flags) -> Parts:
                 waiting[variable], part[variable] = False, first
                 queue += neighbours[start[variable] : start[variable + 1]]
     of_variable, of_factor = np.array(part, np.int64), np.full(graph.factor_count, -1)
-    np.maximum.at(of_factor, _factor_of_axis(graph), of_variable[graph.scope_variables])
+    np.maximum.at(of_factor, owners(graph.arities), of_variable[graph.scope_variables])
     return Parts(of_variable, of_factor)
 
 
 def sum_order(graph: FactorGraph, summed: Flags, budget: Budget, passes: float) -> SumOrder:
     """A repeatable order, for sums that cost about `passes` upward passes."""
     count, parts = graph.variable_count, parts_of(graph, summed)
-    part_of_axis = parts.of_factor[_factor_of_axis(graph)]
+    part_of_axis = parts.of_factor[owners(graph.arities)]
     inside = part_of_axis >= 0
     pairs = (part_of_axis * count + graph.scope_variables)[inside]
     copies, scope_variables = np.unique(pairs, return_inverse=True)
     original = copies % max(count, 1)
-    scope_start = starts(np.diff(graph.scope_start)[parts.of_factor >= 0])
+    scope_start = starts(graph.arities[parts.of_factor >= 0])
     no_tables = np.zeros_like(scope_start), np.empty(0)
     apart = FactorGraph(graph.cardinality[original], scope_start, scope_variables, *no_tables)
 
@@ -64,10 +64,7 @@ def sum_order(graph: FactorGraph, summed: Flags, budget: Budget, passes: float) 
 
     order = find_order(apart, budget, passes, repeatable=True, late=late)
     in_tables = original[order[~late[order]]]
-    alone = np.setdiff1d(np.flatnonzero(summed), in_tables)
+    alone = summed.copy()
+    alone[in_tables] = False
     left = float(np.exp2(bits[bits > 0]).sum())
-    return SumOrder(np.concatenate([alone, in_tables]), entries_of(apart, order), left)
-
-
-def _factor_of_axis(graph: FactorGraph) -> Ints:
-    return np.repeat(np.arange(graph.factor_count), np.diff(graph.scope_start))
+    return SumOrder(np.concatenate([alone.nonzero()[0], in_tables]), entries_of(apart, order), left)

@@ -61,14 +61,14 @@ def cost_of(graph: FactorGraph, costs: Numbers, states: Ints) -> int:
 
 def factor_of(graph: FactorGraph) -> Ints:
     """The table of each entry."""
-    return owners(np.diff(graph.table_start))
+    return owners(graph.table_sizes)
 
 
 def cells_of(graph: FactorGraph, entries: Ints) -> Iterator[tuple[Ints, Ints]]:
     """In batches of one arity: positions in `weights`, and for each a row of the cells it needs."""
     first_cell = starts(graph.cardinality)
     factors = np.searchsorted(graph.table_start, entries, side="right") - 1
-    arities = np.diff(graph.scope_start)[factors]
+    arities = graph.arities[factors]
     for arity in np.flatnonzero(np.bincount(arities)):
         batch, tables = entries[arities == arity], factors[arities == arity]
         cells, rest = np.empty((len(batch), arity), np.int64), batch - graph.table_start[tables]

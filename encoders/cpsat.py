@@ -40,7 +40,7 @@ def encode(graph: FactorGraph, objectives: Sequence[Numbers]) -> Program:
     possible = graph.weights > -np.inf
     priced = (builder.costs != 0).any(axis=0)
     zeros, costly = (np.add.reduceat(each, graph.table_start[:-1]) for each in (~possible, priced))
-    size, arity = np.diff(graph.table_start), np.diff(graph.scope_start)
+    size, arity = graph.table_sizes, graph.arities
     unary = arity == 1
     square = (arity == 2) & (size == 4) & (costly > 0) & (zeros == 0)
     square[square] = graph.cardinality[graph.scope_variables[graph.scope_start[:-1][square]]] == 2

@@ -48,6 +48,11 @@ def find_order(
     return improve(primal, cardinality, late, greedy, price, budget, repeatable)
 
 
+def busiest_last(graph: FactorGraph) -> Ints:
+    """For a graph that is too wide for `find_order`: the variables in fewest tables first."""
+    return np.bincount(graph.scope_variables, minlength=graph.variable_count).argsort(stable=True)
+
+
 def entries_of(graph: FactorGraph, order: Ints) -> float:
     """The total size of the buckets of an order."""
     from bayesat.encoders.rotations import entries

@@ -3,6 +3,7 @@
 import math
 import numbers
 import sys
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 
@@ -89,6 +90,12 @@ def as_fractions(table: Numbers) -> Numbers:
     distinct, where = np.unique(table.ravel(), return_inverse=True)
     fractions = np.array([as_fraction(entry) for entry in distinct.tolist()], object)
     return fractions[where].reshape(table.shape)
+
+
+def over_one_denominator(entries: Sequence[Fraction | int] | Numbers) -> tuple[Numbers, int]:
+    """The numerators, and their least common denominator."""
+    common = math.lcm(*(entry.denominator for entry in entries))
+    return np.array([e.numerator * (common // e.denominator) for e in entries], object), common
 
 
 def log_of(number: Fraction) -> float:

@@ -48,6 +48,14 @@ class FactorGraph(NamedTuple):
     def factor_count(self) -> int:
         return len(self.scope_start) - 1
 
+    @property
+    def arities(self) -> Ints:
+        return self.scope_start[1:] - self.scope_start[:-1]
+
+    @property
+    def table_sizes(self) -> Ints:
+        return self.table_start[1:] - self.table_start[:-1]
+
     def scope(self, factor: int) -> Ints:
         return self.scope_variables[self.scope_start[factor] : self.scope_start[factor + 1]]
 

@@ -41,7 +41,7 @@ def _signals_held() -> Iterator[None]:
     """LLVM calls back into Python, where an exception is dropped and leaves the kernel broken."""
     held: list[int] = []
     with contextlib.ExitStack() as stack:
-        stack.callback(lambda: held and signal.raise_signal(held[0]))
+        stack.callback(lambda: [*map(signal.raise_signal, held[:1])])
         for number in _ENDINGS if threading.current_thread() is threading.main_thread() else ():
             if callable(handler := signal.getsignal(number)):
                 stack.callback(signal.signal, number, handler)

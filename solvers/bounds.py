@@ -15,9 +15,9 @@ import numpy as np
 
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.indicators import Indicators
-from bayesat.encoders.ordering import find_order
-from bayesat.encoders.simplify import simplify
-from bayesat.models.arrays import Floats, Ints, starts
+from bayesat.encoders.ordering import busiest_last, find_order
+from bayesat.encoders.simplify import fixing, simplify
+from bayesat.models.arrays import Floats, Ints, spans, starts
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
 from bayesat.solvers.minibuckets import SECONDS_PER_ENTRY, eliminate
@@ -54,17 +54,16 @@ def _from_extremes(graph: FactorGraph) -> Bounds:
     Jensen's inequality under the uniform distribution gives another lower bound.
     """
     first, first_cell = graph.table_start[:-1], starts(graph.cardinality)
-    is_unary = np.diff(graph.scope_start) == 1
+    is_unary = graph.arities == 1
     variables = graph.scope_variables[graph.scope_start[:-1][is_unary]]
     sizes = graph.cardinality[variables]
-    states = np.arange(sizes.sum()) - np.repeat(starts(sizes)[:-1], sizes)
     with np.errstate(divide="ignore"):
-        logs = np.log(graph.weights[np.repeat(first[is_unary], sizes) + states])
+        logs = np.log(graph.weights[spans(first[is_unary], sizes)])
         least = np.log(np.minimum.reduceat(graph.weights, first)[~is_unary]).sum()
         most = np.log(np.maximum.reduceat(graph.weights, first)[~is_unary]).sum()
-        mean = (np.add.reduceat(np.log(graph.weights), first) / np.diff(graph.table_start)).sum()
+        mean = (np.add.reduceat(np.log(graph.weights), first) / graph.table_sizes).sum()
     by_cell = np.zeros(first_cell[-1])
-    np.add.at(by_cell, np.repeat(first_cell[variables], sizes) + states, logs)
+    np.add.at(by_cell, spans(first_cell[variables], sizes), logs)
     unary = np.logaddexp.reduceat(by_cell, first_cell[:-1]).sum()
     lower = max(unary + least, np.log(graph.cardinality).sum() + mean)
     return Bounds(float(lower), float(unary + most))
@@ -112,15 +111,12 @@ def _rounds(graph: FactorGraph, budget: Budget) -> Iterator[Bounds]:
 
 
 def _order(graph: FactorGraph, budget: Budget) -> Ints:
-    """By min-fill, or else, on a very wide graph, the variables in fewest tables first."""
-    pairs = int((np.diff(graph.scope_start) ** 2).sum())
+    pairs = int((graph.arities**2).sum())
     budget.check_memory(48 * pairs + 700 * graph.variable_count, "an elimination order")
     try:
         return find_order(graph, budget.within(budget.seconds_left / 4), passes=0)
     except LimitExceeded:
-        return np.bincount(graph.scope_variables, minlength=graph.variable_count).argsort(
-            stable=True
-        )
+        return busiest_last(graph)
 
 
 def _cutset(graph: FactorGraph, order: Ints, limit: float, budget: Budget) -> Ints:
@@ -153,11 +149,7 @@ def _cutset(graph: FactorGraph, order: Ints, limit: float, budget: Budget) -> In
 def _sum_given(graph: FactorGraph, order: Ints, fixed: Ints, states: Ints, budget: Budget) -> float:
     """The log of the total weight with the `fixed` variables in their `states`."""
     budget.check_time()
-    free = np.ones(graph.variable_count, bool)
-    free[fixed] = False
-    possible = np.repeat(free, graph.cardinality)
-    possible[starts(graph.cardinality)[:-1] + states] = True
-    simple = simplify(graph, possible)
+    simple = simplify(graph, fixing(graph, fixed, states[fixed]))
     return eliminate(simple.graph, order, math.inf, budget).log_total if simple else -math.inf
 
 

@@ -8,8 +8,6 @@ are in units of work (about a nanosecond), so every run returns the same optimum
 
 import importlib
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 
@@ -99,7 +97,7 @@ def _race(whole: Subproblem, incumbent: Incumbent, budget: Budget) -> None:
                     share * work >= max(_LOADING_WORK[solver], encoding)
                     and not incumbent.is_settled
                 ):
-                    with _unless_out_of_memory(budget):
+                    with budget.attempt():
                         _encode(solver, problem, incumbent, budget, share * work)
                 progress.advance(share)
         work *= 2
@@ -146,7 +144,7 @@ class _Circuit:
     def finishes(self, incumbent: Incumbent, work: float) -> bool:
         """Solve the problem, if that takes no more than `work` and fits in memory."""
         if self.is_within(work) and self._best is not None:
-            with _unless_out_of_memory(self._budget):
+            with self._budget.attempt():
                 _eliminate(self._problem, self._best.order, incumbent, self._budget)
                 return True
         return False
@@ -162,12 +160,3 @@ def _encode(
 ) -> None:
     maximise = importlib.import_module(_MODULES[solver]).maximise
     maximise(problem.graph, incumbent.reduced(problem.restore), budget, work)
-
-
-@contextmanager
-def _unless_out_of_memory(budget: Budget) -> Iterator[None]:
-    """A solver that does not fit loses its turn."""
-    try:
-        yield
-    except LimitExceeded:
-        budget.check_time()

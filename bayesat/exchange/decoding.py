@@ -20,7 +20,7 @@ from bayesat.encoders.structure_program import Row
 from bayesat.exchange.key import Key, any_file, arrays_in, read_key
 from bayesat.exchange.outputs import Answer, answer_in, log_count_in
 from bayesat.learning.result import LearnedGraph
-from bayesat.models.arrays import Ints, Numbers, log_of_each
+from bayesat.models.arrays import Ints, Numbers
 from bayesat.models.entries import as_fraction
 from bayesat.models.errors import ImpossibleEvidence, QueryError, SolverError
 from bayesat.models.formats import FilePath
@@ -150,7 +150,7 @@ def _rows_in(text: str, format: str) -> Iterator[Row]:
 
 def _explanation(key: Key, answer: Answer) -> Explanation:
     graph = _tables_in(key)
-    logs = graph._replace(weights=log_of_each(graph.weights))
+    logs = graph.in_logs()
     explained = [variable for _, variable, _ in key["explained"]]
     states = np.zeros(graph.variable_count, np.int64)
     for variable in explained if key["task"] == "map" else range(len(states)):

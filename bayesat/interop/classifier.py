@@ -169,7 +169,7 @@ def _given_blanket(
 ) -> Floats:
     """The target's posterior in each row that has a state for all of its Markov blanket."""
     logs = np.zeros((graph.cardinality[target], rows))
-    for factor in owners(np.diff(graph.scope_start))[graph.scope_variables == target]:
+    for factor in owners(graph.arities)[graph.scope_variables == target]:
         scope, entry = graph.scope(factor).tolist(), np.zeros(rows, np.int64)
         for other in scope:
             if other != target:

@@ -43,7 +43,7 @@ class CircuitCounter(Counter):
         super().__init__(model)
         self._solver = solver
         self._compiled: Evaluator | None = None
-        self._next_attempt = math.inf if solver == "search" else 0.0  # the stake that prompts one
+        self._next_attempt = math.inf if solver == "search" else _MERGING.fixed  # as a stake
         self._queries, self._spent = 0, 0.0  # on circuits for one query, in estimated seconds
 
     @property

@@ -16,7 +16,7 @@ from bayesat.encoders.budget import Budget
 from bayesat.encoders.elimination import EliminationTree, elimination_tree
 from bayesat.encoders.ordering import find_order
 from bayesat.encoders.progress import Progress
-from bayesat.models.arrays import Codes, Flags, Floats, Ints, log_of_each
+from bayesat.models.arrays import Codes, Flags, Floats, Ints
 from bayesat.models.cases import Cases
 from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
@@ -66,7 +66,7 @@ def _fill(
     graph: FactorGraph, tree: EliminationTree, columns: Ints, states: Codes, budget: Budget
 ) -> Flags:
     """Fill the gaps in place, by max-product in logarithms. Returns which rows are possible."""
-    logs = graph._replace(weights=log_of_each(graph.weights))
+    logs = graph.in_logs()
     values = [logs.table(factor)[..., None] for factor in range(graph.factor_count)]
     values += [np.zeros((size, 1)) for size in graph.cardinality]
     place = {variable: column for column, variable in enumerate(columns.tolist())}

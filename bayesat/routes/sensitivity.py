@@ -44,7 +44,7 @@ class Sensitivity(Sequence[Parameter]):
         order = np.argsort(-np.abs(derivatives), kind="stable")
         self._model, self._order = (
             model,
-            order[is_free.repeat(np.diff(model.graph.table_start))[order]],
+            order[is_free.repeat(model.graph.table_sizes)[order]],
         )
 
     @overload

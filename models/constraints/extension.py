@@ -120,7 +120,7 @@ class _Translator:
         """
         graph = self._model.graph
         count = graph.variable_count
-        factors = count + owners(np.diff(graph.scope_start))
+        factors = count + owners(graph.arities)
         neighbours: list[list[int]] = [[] for _ in range(count + graph.factor_count)]
         for variable, factor in zip(graph.scope_variables.tolist(), factors.tolist(), strict=True):
             neighbours[variable].append(factor)

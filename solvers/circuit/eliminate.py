@@ -64,7 +64,7 @@ class _Elimination:
         Variables keep their numbers; an eliminated one has a single state, and is in no table.
         """
         graph, untouched, results = self._source, self._untouched, self._results
-        arity, size = np.diff(graph.scope_start), np.diff(graph.table_start)
+        arity, size = graph.arities, graph.table_sizes
         first = self.forest.scope_start[results]
         new_arity = self.forest.scope_start[results + 1] - first
         new_size = self.circuit.size[results]
@@ -147,7 +147,7 @@ class _Sums(_Elimination):
         graph, forest, results = self._source, self.forest, self._results
         peaks = np.maximum.reduceat(graph.weights, graph.table_start[:-1])
         peaks[peaks == -math.inf] = 0
-        relative = graph.weights - peaks.repeat(np.diff(graph.table_start))
+        relative = graph.weights - peaks.repeat(graph.table_sizes)
         if relative[relative > -math.inf].min(initial=0) < -_WIDEST_TABLE:
             return None
         tables, _, bounds = scale_tables(self.circuit, np.exp(relative))  # at most 1: no shift

@@ -5,7 +5,6 @@ the same denominator too, and no fraction is reduced until the end.
 """
 
 import itertools
-import math
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -13,6 +12,7 @@ import numpy as np
 
 from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Ints, Numbers, starts
+from bayesat.models.entries import over_one_denominator
 from bayesat.solvers.circuit.layers import Circuit
 
 _CHUNK = 1 << 14  # elements between looks at the clock
@@ -26,9 +26,8 @@ def count_exactly(
     entries, sizes = np.concatenate([weights, likelihoods]), circuit.size[: circuit.leaf_count]
     values, denominator = [], 1
     for first, end in budget.paced(itertools.pairwise(starts(sizes))):
-        leaf = entries[first:end]
-        common = math.lcm(*(entry.denominator for entry in leaf))
-        values.append(np.array([e.numerator * (common // e.denominator) for e in leaf], object))
+        whole, common = over_one_denominator(entries[first:end])
+        values.append(whole)
         denominator *= common
     budget.check_memory(_bytes_needed(circuit, values, marginals), "the exact circuit")
 

@@ -21,7 +21,7 @@ import numpy as np
 
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.problem import Problem
-from bayesat.models.arrays import Ints, starts
+from bayesat.models.arrays import Ints, owners, starts
 from bayesat.solvers.circuit.eliminate import Maxima
 
 
@@ -214,7 +214,7 @@ def rank_on_circuit(
         return
     steps, cardinality = maxima.forest.step_count, problem.graph.cardinality
     first_cell = starts(cardinality)
-    variable_of = np.repeat(np.arange(len(cardinality)), cardinality)
+    variable_of = owners(cardinality)
     summing = np.empty(circuit.leaf_count + steps, np.int64)
     summing[maxima.forest.inputs[maxima.forest.input_start[:-1]]] = np.arange(steps)
     slot_of = circuit.leaf_count + summing[circuit.factor_count + variable_of]

@@ -7,7 +7,6 @@ import numpy as np
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.dimacs import counting_formula
 from bayesat.encoders.encodings import Encoding
-from bayesat.models.arrays import log_of_each
 from bayesat.models.errors import SolverError
 from bayesat.models.graph import FactorGraph
 from bayesat.solvers.child import run_function
@@ -58,7 +57,7 @@ def by_ganak(encoding: Encoding, graph: FactorGraph, budget: Budget) -> float:
 
 
 def _in_logs(graph: FactorGraph) -> FactorGraph:
-    return graph._replace(weights=log_of_each(graph.weights))
+    return graph.in_logs()
 
 
 def _ceiling(logs: FactorGraph) -> float:

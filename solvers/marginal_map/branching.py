@@ -12,7 +12,7 @@ from fractions import Fraction
 import numpy as np
 
 from bayesat.encoders.budget import Budget
-from bayesat.encoders.ordering import entries_of, find_order
+from bayesat.encoders.ordering import busiest_last, entries_of, find_order
 from bayesat.encoders.problem import Problem
 from bayesat.encoders.simplify import Simplified, fixing, simplify
 from bayesat.models.arrays import Flags, Ints
@@ -158,12 +158,9 @@ class SearchTree:
 
 
 def any_order(graph: FactorGraph, budget: Budget, passes: float) -> Ints:
-    """A good order, or for a graph that is too wide for any, the busiest variables last."""
-    try:
+    """A good order, or for a graph that is too wide for any, a quick one."""
+    with budget.attempt():
         greedy = find_order(graph, budget, passes=0)
         passes = min(passes, _MOST_ORDERING / max(entries_of(graph, greedy), 1))
         return find_order(graph, budget, passes, repeatable=True) if passes else greedy
-    except LimitExceeded:
-        budget.check_time()
-        tables = np.bincount(graph.scope_variables, minlength=graph.variable_count)
-        return tables.argsort(kind="stable")
+    return busiest_last(graph)

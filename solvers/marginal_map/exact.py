@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Flags, Ints, Numbers
+from bayesat.models.entries import over_one_denominator
 from bayesat.models.graph import FIRST_SYMBOL, FactorGraph
 
 _CHUNK = 1 << 14  # entries between looks at the clock
@@ -45,8 +46,7 @@ def eliminate_exactly(
     for scope, symbols in tables:
         budget.check_time()
         entries = [exact_entry(int(s) - FIRST_SYMBOL) if s else 0 for s in symbols.flat]
-        common = math.lcm(*(entry.denominator for entry in entries))
-        whole = np.array([e.numerator * (common // e.denominator) for e in entries], object)
+        whole, common = over_one_denominator(entries)
         axes = [position[variable] for variable in scope]
         whole = whole.reshape(symbols.shape).transpose(np.argsort(axes))
         buckets[min(axes, default=-1)].append((sorted(axes), whole))

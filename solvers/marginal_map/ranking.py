@@ -17,7 +17,6 @@ from bayesat.encoders.ordering import entries_of, find_order
 from bayesat.encoders.problem import Problem
 from bayesat.models.arrays import Ints
 from bayesat.models.entries import log_of
-from bayesat.models.errors import LimitExceeded
 from bayesat.solvers.marginal_map.branching import SOLVER, Node, SearchTree
 from bayesat.solvers.marginal_map.summing import improved, quick_plan, sum_out
 from bayesat.solvers.marginal_map.weighing import are_near
@@ -110,15 +109,12 @@ def _may_search(problem: Problem, solver: str, budget: Budget) -> bool:
 
 def _cheap_order(problem: Problem, budget: Budget) -> Ints | None:
     most = min(_CHEAP_CIRCUIT, budget.memory_limit / _BYTES_PER_ENTRY)
-    try:
+    with budget.attempt():
         order = find_order(problem.graph, budget, passes=0)
-    except LimitExceeded:
-        budget.check_time()
-        return None
-    if entries_of(problem.graph, order) > 1000 * most:  # more than a search for an order gains
-        return None
-    order = find_order(problem.graph, budget, repeatable=True)
-    return order if entries_of(problem.graph, order) <= most else None
+        if entries_of(problem.graph, order) <= 1000 * most:  # what a search for an order can gain
+            order = find_order(problem.graph, budget, repeatable=True)
+            return order if entries_of(problem.graph, order) <= most else None
+    return None
 
 
 def _outweighs(problem: Problem, states: Ints, weight: Fraction) -> bool:

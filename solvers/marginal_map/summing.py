@@ -11,7 +11,6 @@ from bayesat.encoders.budget import Budget
 from bayesat.encoders.constrained_order import SumOrder, parts_of, sum_order
 from bayesat.encoders.problem import Problem
 from bayesat.models.arrays import Flags, Ints
-from bayesat.models.errors import LimitExceeded
 from bayesat.models.graph import FactorGraph
 from bayesat.solvers.circuit.eliminate import sum_variables
 from bayesat.solvers.marginal_map.exact import Table, eliminate_exactly, symbols_of, tables_of
@@ -25,7 +24,7 @@ _ALL = slice(None)
 
 def to_sum(problem: Problem) -> Flags:
     """The summed variables, and the defined ones that may depend on them."""
-    unexplained = np.ones(problem.graph.variable_count, bool)
+    unexplained = problem.graph.cardinality > 1
     unexplained[problem.explained] = False
     if not (unexplained & ~problem.summed).any() or not problem.summed.any():
         return problem.summed
@@ -38,13 +37,11 @@ def quick_plan(problem: Problem, budget: Budget) -> SumOrder:
     summed = to_sum(problem)
     if not summed.any():
         return SumOrder(np.empty(0, np.int64), 0, 0)
-    try:
+    with budget.attempt():
         plan = sum_order(problem.graph, summed, budget, passes=0)
         budget.check_memory(_BYTES_PER_ENTRY * plan.left, "what the sums leave")
-    except LimitExceeded:
-        budget.check_time()
-        return SumOrder(np.flatnonzero(summed), math.inf, math.inf)
-    return plan if plan.left <= _MOST_LEFT else plan._replace(entries=math.inf)
+        return plan if plan.left <= _MOST_LEFT else plan._replace(entries=math.inf)
+    return SumOrder(np.flatnonzero(summed), math.inf, math.inf)
 
 
 def improved(problem: Problem, plan: SumOrder, budget: Budget) -> SumOrder:
@@ -61,13 +58,11 @@ def sum_out(problem: Problem, plan: SumOrder, budgets: Callable[[], Budget]) -> 
     if plan.entries > _MOST_ENTRIES:
         return None
     budget = budgets()
-    try:
+    with budget.attempt():
         rest = sum_variables(problem.graph, plan.order, budget)
-    except LimitExceeded:
-        budget.check_time()
-        return None
-    entry = functools.cache(_SummedEntries(problem, plan.order, rest, budgets).at)
-    return Problem(rest, problem.explained, np.zeros_like(problem.summed), entry)
+        entry = functools.cache(_SummedEntries(problem, plan.order, rest, budgets).at)
+        return Problem(rest, problem.explained, np.zeros_like(problem.summed), entry)
+    return None
 
 
 class _SummedEntries:

@@ -1,6 +1,5 @@
 """The weight of one assignment of the explained variables: a count over all the others."""
 
-import contextlib
 import math
 from fractions import Fraction
 
@@ -11,7 +10,6 @@ from bayesat.encoders.ordering import entries_of, find_order
 from bayesat.encoders.problem import Problem
 from bayesat.encoders.simplify import fixing, simplify
 from bayesat.models.arrays import Ints
-from bayesat.models.errors import LimitExceeded
 from bayesat.solvers.circuit import slicing
 from bayesat.solvers.circuit.eliminate import sum_variables
 from bayesat.solvers.marginal_map.exact import eliminate_exactly, symbols_of, tables_of
@@ -30,9 +28,8 @@ def log_weight_of(problem: Problem, states: Ints, budget: Budget) -> float:
     graph = simple.graph
     order = find_order(graph, budget, repeatable=True)
     if entries_of(graph, order) <= _SHORT_COUNT:
-        with contextlib.suppress(LimitExceeded):  # slices need less memory
+        with budget.attempt():  # slices need less memory
             return float(sum_variables(graph, order, budget).weights.sum())
-        budget.check_time()
     graph = graph._replace(weights=np.exp(graph.weights))
     whole, plan = slicing.plan_slices(graph, order, False, budget)
     if refusal := slicing.refusal(whole, plan, budget):

@@ -46,7 +46,7 @@ def structure_of(data: Dataset, parents: Sequence[Sequence[int]], budget: Budget
 
 def bdeu_prior(structure: FactorGraph, ess: float) -> Floats:
     """Each table's entries share the equivalent sample size."""
-    sizes = np.diff(structure.table_start)
+    sizes = structure.table_sizes
     return np.repeat(ess / sizes, sizes)
 
 
@@ -104,7 +104,7 @@ def _observed_counts(structure: FactorGraph, codes: Codes, cases: Floats) -> Flo
 
 def _normalised(structure: FactorGraph, counts: Floats) -> Floats:
     """A row that nothing counts for is uniform."""
-    rows = np.diff(structure.table_start) // structure.cardinality
+    rows = structure.table_sizes // structure.cardinality
     lengths = np.repeat(structure.cardinality, rows)
     totals = np.repeat(np.add.reduceat(counts, starts(lengths)[:-1]), lengths)
     weights: Floats = np.divide(
@@ -122,9 +122,7 @@ def _first_guess(structure: FactorGraph, counts: Floats, start: Floats | None) -
         return _normalised(structure, np.maximum(start, 1e-9))
     unseen = np.add.reduceat(counts, structure.table_start[:-1]) == 0
     noise = np.random.default_rng(0).random(len(counts))
-    return _normalised(
-        structure, counts + 0.5 + noise * np.repeat(unseen, np.diff(structure.table_start))
-    )
+    return _normalised(structure, counts + 0.5 + noise * np.repeat(unseen, structure.table_sizes))
 
 
 def _distinct(codes: Codes, cases: Floats) -> tuple[Codes, Floats]:

@@ -42,7 +42,7 @@ def improving_graphs(
         if best == -math.inf:
             yield found  # before fitting, which a limit may cut short
         network = _fitted(data, parents, budget)
-        sizes, states = np.diff(network.graph.table_start), network.graph.cardinality
+        sizes, states = network.graph.table_sizes, network.graph.cardinality
         bic = (
             network.log_likelihood - math.log(data.case_count) / 2 * (sizes - sizes // states).sum()
         )

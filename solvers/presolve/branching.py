@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.min_fill import Adjacency, adjacency, min_fill
-from bayesat.models.arrays import Flags, starts
+from bayesat.models.arrays import Flags, owners, starts
 from bayesat.solvers.incumbent import Incumbent
 from bayesat.solvers.presolve.reduction import Presolver, Subproblem
 
@@ -69,7 +69,7 @@ def _halves(problem: Subproblem, primal: Adjacency) -> tuple[Flags, Flags]:
     """Split the states of a variable that has many neighbours and no clear favourite."""
     cardinality = problem.graph.cardinality
     first_cell = starts(cardinality)
-    owner = np.repeat(np.arange(len(cardinality)), cardinality)
+    owner = owners(cardinality)
     peak = np.maximum.reduceat(problem.belief, first_cell[:-1])
     doubt = 1 - 1 / np.bincount(owner, np.exp(problem.belief - peak[owner]))
     variable = np.argmax((1 + np.diff(primal.start)) * (doubt + 0.1) * (cardinality > 1))

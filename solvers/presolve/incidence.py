@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesat.models.arrays import Ints, starts
+from bayesat.models.arrays import Ints, owners, starts
 from bayesat.models.graph import FactorGraph
 
 
@@ -20,5 +20,5 @@ class Incidence(NamedTuple):
         return cls(
             starts(np.bincount(graph.scope_variables, minlength=graph.variable_count)),
             np.argsort(graph.scope_variables, kind="stable"),
-            np.repeat(np.arange(graph.factor_count), np.diff(graph.scope_start)),
+            owners(graph.arities),
         )

@@ -52,7 +52,7 @@ class Shifter:
         np.maximum.at(highest, self.incidence.factor, graph.scope_variables)
         self._constant = float(graph.weights[graph.table_start[:-1][highest < 0]].sum())
         message_start = starts(graph.cardinality[graph.scope_variables])
-        scratch = np.empty(np.diff(graph.table_start).max(initial=0))
+        scratch = np.empty(graph.table_sizes.max(initial=0))
         self.messages = np.zeros(message_start[-1])
         self._previous = self.messages.copy()
         self._value, self._run = math.inf, 0  # the last bound, and for how many sweeps it fell

@@ -15,7 +15,7 @@ def cheap_variables(graph: FactorGraph, small: int) -> Ints:
     scopes[0, :slots] = graph.scope_variables
     factors = np.empty((2, graph.factor_count + count + 1), np.int64)
     factors[0, : graph.factor_count + 1] = graph.scope_start
-    factors[1, : graph.factor_count] = np.diff(graph.table_start)
+    factors[1, : graph.factor_count] = graph.table_sizes
     head, mark = np.full((2, count), -1)
     order, stale = np.empty(count, np.int64), np.ones(count, np.int64)
     ints = (*scopes, *factors, head, mark, stale, order)
@@ -76,7 +76,7 @@ def _choose(
 
 def merge_nested(graph: FactorGraph) -> FactorGraph:
     """Add each table to one whose scope holds its own. Unary tables join only each other."""
-    arity, size = np.diff(graph.scope_start), np.diff(graph.table_start)
+    arity, size = graph.arities, graph.table_sizes
     merged = graph._replace(weights=graph.weights.copy())
     kept = np.ones(graph.factor_count, np.int64)
     stride = np.zeros(graph.variable_count, np.int64)

@@ -44,7 +44,7 @@ def read_circuit(root: sdd.SddNode, cnf: WeightedCnf, vtree: Vtree) -> Circuit:
         asked |= {slot: port.nodes for slot, port in ports.items() if isinstance(port, _Inner)}
         columns = np.array(elements, np.int64).reshape(-1, 1 + len(inputs)).T
         layers.append(ListedLayer(max(1, len(nodes)), inputs, columns))
-    return listed_circuit(np.diff(cnf.graph.table_start), cnf.graph.cardinality, layers[::-1])
+    return listed_circuit(cnf.graph.table_sizes, cnf.graph.cardinality, layers[::-1])
 
 
 def _split(

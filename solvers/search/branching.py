@@ -19,7 +19,7 @@ def priorities(graph: FactorGraph, order: Ints | None) -> Floats:
     if order is not None:
         # Variables are numbered by the order. A table lies in the bag of its first variable.
         members = np.argsort(order)[graph.scope_variables]
-        tables = owners(np.diff(graph.scope_start))
+        tables = owners(graph.arities)
         first = np.full(graph.factor_count, len(order))
         np.minimum.at(first, tables, members)
         homes = first[tables]

@@ -28,9 +28,9 @@ class Cubes(NamedTuple):
 def cubes_of(graph: FactorGraph, possible: Flags, budget: Budget) -> Cubes:
     """Of the graph's tables, and of the cells that are not `possible`."""
     graph = graph.with_unary(possible.astype(float))
-    sizes = np.diff(graph.table_start)
+    sizes = graph.table_sizes
     owners = np.searchsorted(graph.table_start, np.flatnonzero(graph.weights != 1), "right") - 1
-    count, length = len(owners), int(np.diff(graph.scope_start)[owners].sum()) + len(owners)
+    count, length = len(owners), int(graph.arities[owners].sum()) + len(owners)
     budget.check_memory(8 * (3 * count + length) + 17 * len(graph.weights), "the search")
     cubes = Cubes(
         starts(np.append(graph.cardinality, 1)),

@@ -13,7 +13,7 @@ def is_mostly_logic(graph: FactorGraph) -> bool:
     The search gains on tables when a decision satisfies a constraint, which then holds nothing
     together. A table of different weights joins its variables until they are all assigned.
     """
-    joins, zero = graph.scope_start[1:] - graph.scope_start[:-1] > 1, graph.weights == 0
+    joins, zero = graph.arities > 1, graph.weights == 0
     needed = _MIN_SHARE * np.count_nonzero(joins)
     if not 0 < needed <= np.count_nonzero(zero):
         return False
