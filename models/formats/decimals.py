@@ -1,6 +1,7 @@
 """Table entries to and from decimal text, losing no digit."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Sequence
 from decimal import MAX_PREC, Context, Decimal
@@ -17,6 +18,7 @@ MAX_DIGITS = 4000  # converting digits to a fraction takes quadratic time
 
 _PIECE = 2**17  # characters converted at once, whose by-products then fit the cache
 _UNROUNDED = Context(prec=MAX_PREC)
+_SHORT = Context(prec=18)
 _TOO_LONG = f"a number has more than the limit of {MAX_DIGITS} digits"
 
 
@@ -92,7 +94,7 @@ def _any_doubles(words: list[str], first: int) -> tuple[Floats, Ints]:
 
 def is_decimal(entry: Fraction) -> bool:
     """Whether finitely many digits spell the entry."""
-    return _places(entry.denominator) is not None
+    return pow(10, entry.denominator.bit_length(), entry.denominator) == 0
 
 
 def decimal_rows(table: Numbers, separator: str = " ") -> list[str]:
@@ -101,49 +103,41 @@ def decimal_rows(table: Numbers, separator: str = " ") -> list[str]:
     Rows stay as written, unless they hold a fraction such as 1/3.
     """
     rows = table.reshape(-1, table.shape[-1])
-    if table.dtype.hasobject:
-        return [separator.join(_decimals_of(row) or rescaled(row)) for row in rows.tolist()]
-    return shortest_decimals(rows)[2:-2].replace(",", separator).split(f"]{separator}[")
+    if not table.dtype.hasobject:
+        return shortest_decimals(rows)[2:-2].replace(",", separator).split(f"]{separator}[")
+    spell, texts = functools.cache(_all_digits), []
+    for row in rows.tolist():
+        words = list(map(spell, map(Fraction.as_integer_ratio, row)))
+        if not all(words):
+            common = math.lcm(*(entry.denominator for entry in row))
+            words = rescaled([int(entry * common) for entry in row])
+        texts.append(separator.join(words))
+    return texts
 
 
 def decimal_of(entry: Fraction) -> str:
     """All digits of an entry that `is_decimal`, and otherwise those of the nearest double."""
-    return (_decimals_of([entry]) or [repr(float(entry))])[0]
+    return _all_digits(entry.as_integer_ratio()) or repr(float(entry))
 
 
-def rescaled(row: Sequence[Fraction | str]) -> list[str]:
+def rescaled(row: Sequence[str | int]) -> list[str]:
     """Decimals in exactly the proportions of the row, whose sum is within 1e-16 of 1."""
-    ratios = {e: (Decimal(e) if isinstance(e, str) else e).as_integer_ratio() for e in set(row)}
-    common = math.lcm(*[below for _, below in ratios.values()])
-    shares = {entry: above * (common // below) for entry, (above, below) in ratios.items()}
-    divisor = math.gcd(*shares.values())
-    total = sum(map(shares.__getitem__, row)) // divisor
-    if (places := _places(total)) is None:
-        places = Decimal(total).adjusted() + 17
-    unit = (2 * 10**places + total) // (2 * total)
-    spelt = {entry: _spelt(share // divisor * unit, places) for entry, share in shares.items()}
+    values = {entry: Decimal(entry) for entry in set(row)}
+    total = functools.reduce(_UNROUNDED.add, map(values.__getitem__, row))
+    scale = _SHORT.divide(1, total)
+    spelt = {entry: _spelt(_UNROUNDED.multiply(value, scale)) for entry, value in values.items()}
     return list(map(spelt.__getitem__, row))
 
 
-def _decimals_of(row: Sequence[Fraction]) -> list[str] | None:
-    words = []
-    for above, below in map(Fraction.as_integer_ratio, row):
-        if (places := _places(below)) is None:
-            return None
-        words.append(_spelt(above * 10**places // below, places))
-    return words
+def _all_digits(ratio: tuple[int, int]) -> str:
+    """Nothing, if the digits never end."""
+    places = ratio[1].bit_length()
+    digits, rest = divmod(ratio[0] * 10**places, ratio[1])
+    return "" if rest else _spelt(Decimal(digits).scaleb(-places, _UNROUNDED))
 
 
-def _places(denominator: int) -> int | None:
-    """Enough decimal places for a fraction in lowest terms, if any number is."""
-    places = denominator.bit_length()
-    return None if pow(10, places, denominator) else places
-
-
-def _spelt(digits: int, places: int) -> str:
-    if not digits:
-        return "0"
-    text = str(Decimal(digits).scaleb(-places, _UNROUNDED).normalize(_UNROUNDED)).lower()
+def _spelt(number: Decimal) -> str:
+    text = str(number.normalize(_UNROUNDED)).lower()
     if len(text) > MAX_DIGITS:
         raise FormatError(_TOO_LONG)
     return text
