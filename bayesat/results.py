@@ -3,7 +3,7 @@
 import itertools
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, field
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
@@ -147,6 +147,12 @@ class JointTable(Mapping[tuple[str, ...], Probability]):
 
     def __len__(self) -> int:
         return self._entries.size
+
+    def values(self) -> ValuesView[Probability]:
+        return self.to_dict().values()  # without matching each key's states anew
+
+    def items(self) -> ItemsView[tuple[str, ...], Probability]:
+        return self.to_dict().items()
 
     def to_dict(self) -> dict[tuple[str, ...], Probability]:
         return dict(zip(self, self._entries.ravel().tolist(), strict=True))

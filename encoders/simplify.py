@@ -31,6 +31,12 @@ class Simplified(NamedTuple):
         restored[self.cells] = marginals
         return restored
 
+    def states_left(self, variable: int) -> Ints:
+        """By their old numbers."""
+        bounds = self.first_cell[variable : variable + 2]
+        first, end = self.cells.searchsorted(bounds)
+        return self.cells[first:end] - bounds[:1]
+
     def restore_states(self, states: Ints) -> Ints:
         cells: Ints = self.cells[starts(self.graph.cardinality)[:-1] + states]
         return cells - self.first_cell[:-1]

@@ -41,14 +41,10 @@ _MERGING = Price(2e-4, 8e-6, 1.6e-8)
 class CircuitCounter(Counter):
     def __init__(self, model: Model, solver: str) -> None:
         super().__init__(model)
-        self._solver = solver
+        self._solver, self.eliminates = solver, solver in ("auto", "sdd")
         self._compiled: Evaluator | None = None
         self._next_attempt = math.inf if solver == "search" else _MERGING.fixed  # as a stake
         self._queries, self._spent = 0, 0.0  # on circuits for one query, in estimated seconds
-
-    @property
-    def is_compiled(self) -> bool:
-        return self._compiled is not None
 
     def count(
         self, findings: Findings, wanted: Sequence[int], budget: Budget

@@ -46,13 +46,11 @@ class Counter(ABC):
     variables count. They are None if none are wanted, or if the total is zero.
     """
 
+    eliminates = False
+    """Whether a route may sum the model's variables out in its stead."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
-
-    @property
-    def is_compiled(self) -> bool:
-        """Whether a further row costs far less than a first count."""
-        return False
 
     @abstractmethod
     def count(

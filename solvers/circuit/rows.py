@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -107,8 +108,8 @@ def _on_threads(counter: _RowCounter, rows: Rows, budget: Budget) -> Iterator[in
     fitting = budget.memory_limit / counter.bytes_each
     threads = int(max(1, min(budget.threads, math.ceil(count / counter.chunk_size), fitting)))
     chunks = _chunks(count, counter.chunk_size)
-    with ThreadPoolExecutor(threads) as pool:
-        budget = replace(budget, executor=pool if threads > 1 else None)
+    with ThreadPoolExecutor(threads) if threads > 1 else nullcontext() as pool:
+        budget = replace(budget, executor=pool)
         yield from run_tasks(counter.fill, rows, chunks, budget, counter.bytes_each)
 
 
