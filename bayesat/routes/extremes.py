@@ -23,14 +23,14 @@ from bayesat.routes.counter import Counter
 _MOST_CASES = 4096
 
 
-class RemoteCounter(Counter):
+class ExtremesCounter(Counter):
     def __init__(self, inner: Counter) -> None:
         super().__init__(inner.model)
-        self._inner, self._remote = inner, inner.model.remote
-        self._cases = math.prod(map(len, self._remote.values()))  # undoes the uniform tables
+        self._inner, self._roots = inner, inner.model.extreme_roots
+        self._cases = math.prod(map(len, self._roots.values()))  # undoes the uniform tables
         if self._cases > _MOST_CASES:
             raise LimitExceeded(
-                f"{len(self._remote)} closed forms have probabilities below 1e-300, "
+                f"{len(self._roots)} closed forms have probabilities below 1e-300, "
                 f"and their cases are past the cap of {_MOST_CASES:,}"
             )
 
@@ -45,8 +45,8 @@ class RemoteCounter(Counter):
         if not cases:
             return -math.inf, None
         # The huge parts are subtracted first, or they would swallow the digits of the others.
-        top = max(remote for remote, _, _ in cases)
-        logs = np.array([remote - top + log for remote, log, _ in cases])
+        top = max(huge for huge, _, _ in cases)
+        logs = np.array([huge - top + log for huge, log, _ in cases])
         total = float(np.logaddexp.reduce(logs))
         mixed = np.exp(logs - total) @ np.array([case[2] for case in cases]) if wanted else None
         return top + total, mixed
@@ -69,8 +69,8 @@ class RemoteCounter(Counter):
         return self._inner.plan(findings, budget)
 
     def _each_case(self, findings: Findings) -> Iterator[tuple[Findings, list[Fraction | Decimal]]]:
-        for case in itertools.product(*map(enumerate, self._remote.values())):
-            states = dict(zip(self._remote, (state for state, _ in case), strict=True))
+        for case in itertools.product(*map(enumerate, self._roots.values())):
+            states = dict(zip(self._roots, (state for state, _ in case), strict=True))
             yield findings | states, [weight for _, weight in case]
 
 
