@@ -1,9 +1,9 @@
 """The engine's queries about the next step: what to observe, what mattered, and what may happen."""
 
-import copy
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from bayesat.arguments import whole
+from bayesat.engine_base import EngineBase, Variables
 from bayesat.grounding import grounds
 from bayesat.intervening import intervenes
 from bayesat.models.errors import QueryError
@@ -15,35 +15,26 @@ from bayesat.routes.question import Condition, Question
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bayesat.engine import Engine, Variables
     from bayesat.routes.sensitivity import Sensitivity
-    from bayesat.solvers.circuit.ascent import Ascent
 
 
-class Diagnosis:
-    """A part of `Engine`."""
-
-    _ascent: "Ascent | None" = None
-    _intervened: "tuple[dict[int, int], Engine] | None" = None  # the latest
-
+class Diagnosis(EngineBase):
     @grounds(everything=True)
     def next_findings(
-        self, targets: "Variables", evidence: Condition | None = None
+        self, targets: Variables, evidence: Condition | None = None
     ) -> findings.NextFindings:
         """The bits that each unobserved variable is expected to tell about the targets."""
-        engine = cast("Engine", self)
-        question, budget = Question.of(engine._model, evidence), engine._budget()
-        chosen = list(engine._chosen(targets).values())
+        question, budget = Question.of(self._model, evidence), self._budget()
+        chosen = list(self._chosen(targets).values())
         if not 0 < len(chosen) < MAX_SCOPE:
             raise QueryError(f"there must be from 1 to {MAX_SCOPE - 1} targets")
-        return findings.next_findings(engine._counter(question), question, chosen, budget)
+        return findings.next_findings(self._counter(question), question, chosen, budget)
 
     @grounds()
     def finding_impacts(self, event: Condition, evidence: Condition) -> findings.Impacts:
         """Pr(event | evidence) with each finding retracted in turn. Constraints stay in force."""
-        engine = cast("Engine", self)
-        question, budget = Question.of(engine._model, evidence, event), engine._budget()
-        return findings.finding_impacts(engine._counter(question), question, budget)
+        question, budget = Question.of(self._model, evidence, event), self._budget()
+        return findings.finding_impacts(self._counter(question), question, budget)
 
     @grounds(everything=True)
     def sensitivity(self, event: Condition, evidence: Condition | None = None) -> "Sensitivity":
@@ -54,11 +45,10 @@ class Diagnosis:
         from bayesat.routes.sensitivity import sensitivity, spelt_out
         from bayesat.solvers.circuit.ascent import Ascent
 
-        engine = cast("Engine", self)
-        engine._model.require_true_tables("sensitivity")
-        model, fixed = spelt_out(engine._model)
-        question, budget = Question.of(model, evidence, event), engine._budget()
-        if question.model is not engine._model:
+        self._model.require_true_tables("sensitivity")
+        model, fixed = spelt_out(self._model)
+        question, budget = Question.of(model, evidence, event), self._budget()
+        if question.model is not self._model:
             ascent = Ascent(question.model.graph, budget)
         else:
             ascent = self._ascent = self._ascent or Ascent(model.graph, budget)
@@ -77,23 +67,7 @@ class Diagnosis:
         """Independent, exact draws from the posterior: a row each, in categorical columns."""
         from bayesat.routes.sampling import samples
 
-        engine = cast("Engine", self)
-        question, budget = Question.of(engine._model, evidence), engine._budget()
+        question, budget = Question.of(self._model, evidence), self._budget()
         if seed is not None:
             whole("seed", seed, least=0)
         return samples(question, whole("count", count, least=0), seed, budget)
-
-    def _after(self, do: Evidence) -> "Engine":
-        """An engine like this one, on the network that an intervention leaves."""
-        from bayesat.models.interventions import intervened, settings_of
-
-        engine = cast("Engine", self)
-        if engine._relational is not None:
-            return engine._on_ground(None)._after(do)
-        settings, latest = settings_of(engine._model, do), self._intervened
-        if latest is None or latest[0] != settings:
-            after = copy.copy(engine)
-            after._model = intervened(engine._model, settings)
-            after._own_counter = after._ascent = after._intervened = None
-            latest = self._intervened = settings, after
-        return latest[1]

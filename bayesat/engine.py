@@ -1,40 +1,30 @@
 """The engine: it checks a query, sends it down a route, and dresses the answer."""
 
-import copy
-import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator, KeysView, Mapping, Sequence, Set
-from concurrent.futures import Executor
+from collections.abc import Iterator
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from bayesat.arguments import Number, budget_of, fraction, interval, whole
+from bayesat.arguments import Number, fraction, interval, whole
 from bayesat.diagnosis import Diagnosis
-from bayesat.encoders.budget import Budget
+from bayesat.engine_base import Variables
 from bayesat.grounding import grounds
 from bayesat.intervening import intervenes
 from bayesat.models.errors import QueryError
 from bayesat.models.evidence import Evidence
-from bayesat.models.model import MAX_SCOPE, Model
+from bayesat.models.model import MAX_SCOPE
 from bayesat.results import Explanation, JointTable, Marginals, Plan, Verdict, Weight
 from bayesat.routes import conditional
-from bayesat.routes.choice import Choice, Solver
-from bayesat.routes.counter import Counter
 from bayesat.routes.joint import joint_table
 from bayesat.routes.question import Bounded, Condition, Conditions, Question
-from bayesat.routes.remote import RemoteCounter
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bayesat.models.relational.network import RelationalNetwork
-    from bayesat.routes.explaining import Explainer
     from bayesat.solvers.bounds import Bounds
-
-Variables = Iterable[Any] | str
 
 
 class Engine(Diagnosis):
@@ -51,28 +41,6 @@ class Engine(Diagnosis):
     `solver` is a name, a `MaxSatCommand` or a `CounterCommand`. `encoding` and `at_most_one`
     choose the formula that a command, "ganak" or "maxsat" receives.
     """
-
-    def __init__(
-        self,
-        model: "Model | RelationalNetwork",
-        *,
-        solver: Solver = "auto",
-        encoding: str | None = None,
-        at_most_one: str | None = None,
-        threads: int | None = None,
-        time_limit: float | None = None,
-        memory_limit: float | None = None,
-        executor: Executor | None = None,
-    ) -> None:
-        self._relational = None if isinstance(model, Model) else _relational(model)
-        self._ground: tuple[object, Engine] | None = None  # the latest atoms, and their engine
-        self._model, self._choice = cast(Model, model), Choice.of(solver, encoding, at_most_one)
-        self._own_counter: Counter | None = None
-        self._limits = budget_of(threads, time_limit, memory_limit, executor)
-
-    @property
-    def model(self) -> "Model | RelationalNetwork":
-        return self._model
 
     @intervenes
     @grounds()
@@ -137,7 +105,7 @@ class Engine(Diagnosis):
         if not 0 < len(chosen) <= MAX_SCOPE:
             raise QueryError(f"a joint table takes from 1 to {MAX_SCOPE} variables")
         with Bounded(question, budget):
-            counters = self._counter(question), self._new_counter
+            counters = self._counter(question), self._choice.counter
             entries = joint_table(*counters, chosen, question.findings, budget, exact)
         if entries is None:
             raise question.impossible(budget)
@@ -275,75 +243,3 @@ class Engine(Diagnosis):
         """What `marginals(evidence)` would cost, without allocating its tables."""
         question = Question.of(self._model, evidence)
         return self._counter(question).plan(question.findings, self._budget())
-
-    def __repr__(self) -> str:
-        return f"Engine({self._model!r}, solver={self._choice.solver!r})"
-
-    def _budget(self) -> Budget:
-        limits = self._limits
-        return Budget(limits.threads, limits.memory_limit, limits.time_limit, limits.executor)
-
-    def _counter(self, question: Question | None = None) -> Counter:
-        self._choice.require_counter()
-        return self._any_counter(question)
-
-    def _any_counter(self, question: Question | None) -> Counter:
-        """The engine keeps the counter of its own model. Constraints make another model."""
-        if question and question.gates:
-            return self._new_counter(question.model)
-        if self._own_counter is None:
-            self._own_counter = self._new_counter(self._model)
-        return self._own_counter
-
-    def _new_counter(self, model: Model) -> Counter:
-        counter = self._choice.counter(model)
-        return RemoteCounter(counter) if model.remote or model.is_rounded else counter
-
-    def _on_ground(self, names: Sequence[object] | None) -> "Engine":
-        """An engine like this one, on the ground network of some atoms, or of all."""
-        assert self._relational is not None
-        atoms = None if names is None else frozenset(map(self._relational.atom, names))
-        ground = self._ground
-        if ground is None or ground[0] != atoms:
-            engine = copy.copy(self)
-            engine._model = self._relational.ground(names, self._budget().check_time)
-            engine._relational = engine._ground = None
-            ground = self._ground = atoms, engine
-        return ground[1]
-
-    def _total(self, question: Question, exact: bool) -> Weight | Fraction:
-        counter, budget = self._any_counter(question), self._budget()
-        with Bounded(question, budget):
-            if exact:
-                return counter.count_exactly(question.findings, (), budget)[0]
-            return Weight.from_log(counter.count(question.findings, (), budget)[0])
-
-    def _explainer(
-        self,
-        variables: Variables | None,
-        evidence: Condition | None,
-        constraints: Conditions | None,
-    ) -> "Explainer":
-        explainer = self._choice.explainer()
-        question = Question.of(self._model, evidence, constraints)
-        chosen = None if variables is None else list(self._chosen(variables).values())
-        return explainer(question, chosen, total=functools.partial(self._total, question))
-
-    def _chosen(self, variables: Variables | None) -> Mapping[str, int]:
-        names = self._model.names
-        if variables is None:
-            return names.positions
-        if isinstance(variables, str) or not isinstance(variables, Iterable):
-            variables = [variables]
-        positions = [names.position(variable) for variable in variables]
-        if isinstance(variables, Set) and not isinstance(variables, KeysView):
-            positions.sort()  # a set's order differs from run to run
-        return {names.names[position]: position for position in positions}
-
-
-def _relational(model: object) -> "RelationalNetwork":
-    from bayesat.models.relational.network import RelationalNetwork
-
-    if not isinstance(model, RelationalNetwork):
-        raise QueryError(f"an engine takes a model, such as bayesat.load(path), not {model!r}")
-    return model

@@ -2,21 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from bayesat.encoders.budget import Budget
+from bayesat.engine_base import EngineBase
 from bayesat.models.arrays import Ints
 from bayesat.models.cases import Cases, row_name, variables_in, with_states
 from bayesat.models.errors import ImpossibleEvidence, LimitExceeded
 from bayesat.routes.completion import complete
 from bayesat.routes.counter import Batch, Counter
 from bayesat.routes.question import Question
-
-if TYPE_CHECKING:
-    from bayesat.engine import Engine
 
 
 def posteriors(
@@ -42,7 +39,7 @@ def log_likelihoods(counter: Counter, frame: pd.DataFrame, budget: Budget) -> "p
     return pd.Series(log_totals - log_normaliser, frame.index, name="log_likelihood")
 
 
-def completed(engine: "Engine", frame: pd.DataFrame) -> pd.DataFrame:
+def completed(engine: EngineBase, frame: pd.DataFrame) -> pd.DataFrame:
     model, budget = engine._model, engine._budget()
     cases, names = Cases.of(model, frame), model.names.names
 

@@ -3,13 +3,11 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
+from bayesat.engine_base import EngineBase
 from bayesat.models.constraints import Constraint, Is
 from bayesat.models.walks import bottom_up
-
-if TYPE_CHECKING:
-    from bayesat.engine import Engine
 
 Query = TypeVar("Query", bound=Callable[..., Any])
 
@@ -23,7 +21,7 @@ def grounds(everything: bool = False) -> Callable[[Query], Query]:
         signature = inspect.signature(query)
 
         @functools.wraps(query)
-        def ask(engine: "Engine", *arguments: Any, **keywords: Any) -> Any:
+        def ask(engine: EngineBase, *arguments: Any, **keywords: Any) -> Any:
             if engine._relational is None:
                 return query(engine, *arguments, **keywords)
             call = signature.bind(engine, *arguments, **keywords)

@@ -3,20 +3,18 @@
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
+from bayesat.engine_base import AnyEngine, EngineBase
 from bayesat.grounding import Query
 from bayesat.models.errors import ImpossibleEvidence
-
-if TYPE_CHECKING:
-    from bayesat.engine import Engine
 
 
 def intervenes(query: Query) -> Query:
     """Takes the keyword `do` that the query declares, so that its body need not read it."""
 
     @functools.wraps(query)
-    def ask(engine: "Engine", *arguments: Any, do: Any = None, **keywords: Any) -> Any:
+    def ask(engine: EngineBase, *arguments: Any, do: Any = None, **keywords: Any) -> Any:
         if do is None:
             return query(engine, *arguments, **keywords)
         with after(engine, do) as intervened:
@@ -26,7 +24,7 @@ def intervenes(query: Query) -> Query:
 
 
 @contextmanager
-def after(engine: "Engine", do: Any) -> Iterator["Engine"]:
+def after(engine: AnyEngine, do: Any) -> Iterator[AnyEngine]:
     """The engine to ask after an intervention, if there is one."""
     if do is None:
         yield engine

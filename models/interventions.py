@@ -34,7 +34,7 @@ def intervened(network: Model, settings: Mapping[int, int]) -> BayesianNetwork:
     visible = len(network.variables)
     result = BayesianNetwork(nodes[:visible], network.name, nodes[visible:])
     result.names = network.names  # which may know other spellings
-    if network.remote:
-        result.remote = network.remote
+    if network.extreme_roots:
+        result.extreme_roots = network.extreme_roots
     result.is_rounded = network.is_rounded
     return result

@@ -65,7 +65,7 @@ class Model(Drawable):
 
     written: FactorGraph
     """The doubles nearest to the entries as written. `graph` has what they mean."""
-    remote: Mapping[int, Sequence[Fraction | Decimal]] = MappingProxyType({})
+    extreme_roots: Mapping[int, Sequence[Fraction | Decimal]] = MappingProxyType({})
     """Hidden roots whose tables are uniform, with the weights that no table could hold."""
     is_rounded = False
     """Whether a closed form was too long to write in fractions."""
@@ -172,7 +172,7 @@ class Model(Drawable):
         return self._exact_entry(*_place(self.graph, position))
 
     def require_true_tables(self, purpose: str) -> None:
-        if self.remote or self.is_rounded:
+        if self.extreme_roots or self.is_rounded:
             raise LimitExceeded(
                 f"{purpose} needs tables, and on this domain no table holds the numbers"
             )

@@ -6,7 +6,8 @@ from bayesat.drawing import dot
 from bayesat.drawing.dot import EXPLAINED, OBSERVED, Card
 from bayesat.drawing.picture import Picture
 from bayesat.drawing.skeleton import Skeleton
-from bayesat.engine import Engine, Variables
+from bayesat.engine import Engine
+from bayesat.engine_base import Variables
 from bayesat.learning.result import LearnedGraph
 from bayesat.models.errors import LimitExceeded, QueryError
 from bayesat.models.evidence import Evidence, Findings, is_event, resolve

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bayesat.encoders.encodings import Encoding
-from bayesat.engine import Variables
+from bayesat.engine_base import Variables
 from bayesat.exchange import FORMATS
 from bayesat.exchange.key import any_file
 from bayesat.grounding import named_in

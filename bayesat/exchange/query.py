@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesat.encoders.encodings import StateCode
-from bayesat.engine import Variables
+from bayesat.engine_base import Variables
 from bayesat.exchange.key import Key
 from bayesat.models.arrays import Ints, starts
 from bayesat.models.evidence import likelihoods

@@ -17,7 +17,7 @@ _CONSOLATION_SECONDS = 0.4  # so that an error still comes within a second of th
 
 
 def bounds_for(model: Model, findings: Findings, budget: Budget) -> Bounds:
-    if model.remote:
+    if model.extreme_roots:
         return Bounds(-math.inf, math.inf)
     weights = likelihoods(model, findings)
     simple = simplify(model.graph, weights > 0, model.barren(findings))

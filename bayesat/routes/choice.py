@@ -10,6 +10,7 @@ from bayesat.models.errors import QueryError, SolverError
 from bayesat.models.model import Model
 from bayesat.routes import COUNTERS, EXTRAS, MAXIMISERS, SOLVERS
 from bayesat.routes.counter import Counter, counter_for
+from bayesat.routes.extremes import ExtremesCounter
 
 if TYPE_CHECKING:
     from bayesat.encoders.encodings import Encoding
@@ -52,10 +53,12 @@ class Choice(NamedTuple):
     def counter(self, model: Model) -> Counter:
         """For a solver that cannot count, the default one."""
         if self.encoding is None or self.kind not in _COUNTERS:
-            return counter_for(model, self.kind if self.kind in COUNTERS else "auto")
-        from bayesat.routes.external import ExternalCounter
+            counter = counter_for(model, self.kind if self.kind in COUNTERS else "auto")
+        else:
+            from bayesat.routes.external import ExternalCounter
 
-        return ExternalCounter(model, self)
+            counter = ExternalCounter(model, self)
+        return ExtremesCounter(counter) if model.extreme_roots or model.is_rounded else counter
 
     def explainer(self) -> Callable[..., "Explainer"]:
         """It takes a question, the variables to explain, and `total`."""

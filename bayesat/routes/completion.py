@@ -57,7 +57,7 @@ def _tree(model: Model, columns: Ints, budget: Budget) -> EliminationTree | None
         order = find_order(model.graph, budget, passes=0, late=late)
         tree = elimination_tree(model.graph, order[np.argsort(late[order], kind="stable")])
         fits = tree.entries.sum() <= min(_MOST_ENTRIES, budget.memory_limit / 32)
-        if fits and np.diff(tree.scope_start).max() <= _MOST_AXES and not model.remote:
+        if fits and np.diff(tree.scope_start).max() <= _MOST_AXES and not model.extreme_roots:
             return tree
     return None
 

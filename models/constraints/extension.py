@@ -139,7 +139,7 @@ class _Extended(Model):
 
     def __init__(self, base: Model, gates: Gates) -> None:
         self._base = base
-        self.remote, self.is_rounded = dict(base.remote), base.is_rounded
+        self.extreme_roots, self.is_rounded = dict(base.extreme_roots), base.is_rounded
         sizes = gates.cardinality[len(base.states) :]
         labels = {size: Labels(range(size)) for size in set(sizes)}
         states = dict(zip([*base.variables, *base.hidden], base.states, strict=True))

@@ -56,7 +56,7 @@ class Roots:
 
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
-        self.remote: dict[int, list[Weight]] = {}
+        self.extreme: dict[int, list[Weight]] = {}
         """Those with a weight too small for a table. Theirs is uniform, and these stand for it."""
         self.is_rounded = False
 
@@ -67,6 +67,6 @@ class Roots:
         node, own = self._builder.declare(len(weights)), list(weights.values())
         self.is_rounded |= any(isinstance(weight, Decimal) for weight in own)
         if min(own) < (Decimal("1e-300") if isinstance(own[0], Decimal) else _TINY):
-            self.remote[node], own = own, [Fraction(1, len(own))] * len(own)
+            self.extreme[node], own = own, [Fraction(1, len(own))] * len(own)
         self._builder.define(node, (), np.array([Fraction(weight) for weight in own]))
         return Chance((node,), np.array(list(weights)))

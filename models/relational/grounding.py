@@ -248,7 +248,7 @@ class Grounder:
         if (
             any(objects != {stand_in} for objects in plain_objects())
             or relations & self._explicit
-            or probe.roots.remote
+            or probe.roots.extreme
             or math.prod(probe.builder.sizes) > _PROBE_ASSIGNMENTS
             or probe.builder.cycle()
             or (formula.function == NOISY_OR and not linear and not value.is_certain)

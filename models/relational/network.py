@@ -117,7 +117,9 @@ class GroundNetwork(BayesianNetwork):
         )
         self.names = _AtomLabels(self.names.names, source)
         number = {node: variable for variable, node in enumerate(hidden, len(shown))}
-        self.remote = {number[node]: weights for node, weights in grounder.roots.remote.items()}
+        self.extreme_roots = {
+            number[node]: weights for node, weights in grounder.roots.extreme.items()
+        }
         self.is_rounded = grounder.roots.is_rounded
 
 
