@@ -89,10 +89,10 @@ def local_search(
 ) -> LearnedGraph:
     """Improve a graph by up to `radius` arc edits at a time, for `steps` or until stuck.
 
-    It starts from `start`, or from a greedily oriented skeleton, and is never called optimal.
+    It starts from `start`, or from a search over orders, and is never called optimal.
     """
-    from bayesat.solvers.structure.local_search import greedy_steps
     from bayesat.solvers.structure.local_search import steps as improvements
+    from bayesat.solvers.structure.starting import starts_from
 
     task, moves, radius = Task(source, options), names_in(moves), whole("radius", radius, 1)
     moves = tuple(next((m for m in MOVES if g.lower() in (m, m[:3])), g) for g in moves)
@@ -107,7 +107,7 @@ def local_search(
         raise no_graph()
     taken, note = 0, "a local search, stopped early"
     with contextlib.suppress(LimitExceeded, KeyboardInterrupt):
-        for better in greedy_steps(families, graph, task.budget) if start is None else ():
+        for better in starts_from(families, graph, task.budget) if start is None else ():
             graph = better
         found = improvements(families, graph, moves, radius, task.budget)
         for better in itertools.islice(found, most):

@@ -16,6 +16,7 @@ from bayesat.models.arrays import Flags, Floats, Ints, starts
 from bayesat.models.learning.arc_rules import ArcRules
 from bayesat.models.learning.criterion import Criterion, Tallies
 from bayesat.models.learning.local_scores import LocalScores
+from bayesat.models.learning.pruning import undominated
 from bayesat.models.learning.set_trie import add_sets, empty_trie
 
 Parents: TypeAlias = frozenset[int]
@@ -55,8 +56,8 @@ class Families(ABC):
         """A DAG with few arcs, or None if there is no DAG."""
 
     @abstractmethod
-    def favourite(self, child: int) -> Parents:
-        """The best parents that are quickly found, whatever the other variables take."""
+    def promising(self, graph: Graph) -> LocalScores:
+        """Families that a good DAG may take, among them those that a look around `graph` finds."""
 
 
 class ListedFamilies(Families):
@@ -92,8 +93,12 @@ class ListedFamilies(Families):
             choice[placed] = ready[first]
         return tuple(map(self._parents, choice.tolist()))
 
-    def favourite(self, child: int) -> Parents:
-        return self._parents(self._first[child])
+    def promising(self, graph: Graph) -> LocalScores:
+        return self._undominated
+
+    @functools.cached_property
+    def _undominated(self) -> LocalScores:
+        return self._scores.only(undominated(self._scores))
 
     def _parents(self, family: int) -> Parents:
         return frozenset(self._scores.parents(family).tolist())
@@ -116,11 +121,12 @@ class ScoredFamilies(Families):
     def __init__(self, criterion: Criterion, rules: ArcRules, check: Callable[[], object]) -> None:
         self._criterion, self._check, variables = criterion, check, range(len(rules.names))
         self._required = tuple(frozenset(rules.required_parents(v).tolist()) for v in variables)
-        self._optional = rules.optional_parents
+        self._names, self._optional = rules.names, functools.cache(rules.optional_parents)
         self._most = len(variables) if rules.max_parents is None else rules.max_parents
         self._as_set = functools.cache(frozenset[int])  # equal sets share their memory
         self._known: dict[tuple[int, Parents], float] = {}
         self._changes: dict[tuple[int, Parents, int], list[Change]] = {}
+        self._promising: list[dict[tuple[int, ...], float]] = [{} for _ in variables]
 
     def bytes_needed(self, radius: int) -> float:
         sizes = range(min(radius, self._most, 30) + 1)
@@ -146,12 +152,12 @@ class ScoredFamilies(Families):
     def sparse_graph(self) -> Graph:
         return self._required
 
-    def favourite(self, child: int) -> Parents:
-        """The parent that gains most is added, again and again."""
-        parents = self._required[child]
-        while gainful := [c for c in self.changes(child, parents, 1) if c.added and c.gain > 0]:
-            parents |= max(gainful).added
-        return parents
+    def promising(self, graph: Graph) -> LocalScores:
+        """From each family of the graph, the parent that gains most is added again and again."""
+        for child, parents in enumerate(graph):
+            while gainful := [c for c in self.changes(child, parents, 1) if c.added and c.gain > 0]:
+                parents |= max(gainful).added
+        return LocalScores.pack(self._names, self._promising)
 
     def _scored_changes(self, child: int, parents: Parents, radius: int) -> list[Change]:
         droppable = sorted(parents - self._required[child])
@@ -168,6 +174,9 @@ class ScoredFamilies(Families):
                             families.append((kept, added))
         scores = self._scores(child, families, self._check)
         self._known[child, parents] = scores.item(0)
+        for (kept, added), score in zip(families, scores.tolist(), strict=True):
+            if not added or score > self._known[child, parents]:
+                self._promising[child][tuple(sorted((*kept, *added)))] = score
         gains = (scores[1:] - scores[0]).round(_GAIN_DIGITS).tolist()
         numbered = enumerate(zip(gains, edits[1:], strict=True))
         return [Change(gain, child, number, *edit) for number, (gain, edit) in numbered]

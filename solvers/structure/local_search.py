@@ -28,20 +28,6 @@ def steps(
     return _Neighbourhood(families, graph, frozenset(moves), radius, budget).climb()
 
 
-def greedy_steps(families: Families, sparse: Graph, budget: Budget) -> Iterator[Graph]:
-    """Towards a good start.
-
-    The skeleton joins each variable to its favourite parents. Its edges are oriented one at a time,
-    the greatest gain first, and those that gain nothing are left out.
-    """
-    skeleton = [set(parents) for parents in sparse]
-    for child, parents in enumerate(sparse):
-        for parent in parents | families.favourite(child):
-            skeleton[child].add(parent)
-            skeleton[parent].add(child)
-    yield from _Neighbourhood(families, sparse, frozenset(["add"]), 1, budget, skeleton).climb()
-
-
 _Step = dict[int, Change]
 """By child."""
 _Changes = dict[Parents, Change]
@@ -52,16 +38,10 @@ class _Neighbourhood:
     """A DAG, and the changes within the radius that are open to each of its variables."""
 
     def __init__(
-        self,
-        families: Families,
-        graph: Graph,
-        moves: frozenset[str],
-        radius: int,
-        budget: Budget,
-        skeleton: list[set[int]] | None = None,
+        self, families: Families, graph: Graph, moves: frozenset[str], radius: int, budget: Budget
     ) -> None:
         self._families, self._moves, self._budget = families, moves, budget
-        self._radius, self._skeleton = min(radius, len(graph) * (len(graph) - 1)), skeleton
+        self._radius = min(radius, len(graph) * (len(graph) - 1))
         self._parents: dict[int, Parents] = {}
         self._changes: dict[int, _Changes] = {}
         self._gainful: dict[int, _Changes] = {}
@@ -86,8 +66,6 @@ class _Neighbourhood:
             changes = [change for change in changes if not change.added]
         if self._moves.isdisjoint(("delete", "reverse")):
             changes = [change for change in changes if not change.dropped]
-        if self._skeleton is not None:
-            changes = [change for change in changes if change.added <= self._skeleton[child]]
         self._parents[child] = parents
         self._changes[child] = {(c.added | c.dropped) if c.dropped else c.added: c for c in changes}
         self._gainful[child] = {ends: c for ends, c in self._changes[child].items() if c.gain > 0}

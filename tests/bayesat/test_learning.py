@@ -103,6 +103,13 @@ def test_local_search_needs_two_edits_for_parity_and_never_claims_a_proof():
     assert (found.score, found.status) == (pytest.approx(-34.897150961), "feasible")
 
 
+def test_the_default_start_escapes_where_single_edits_get_stuck():
+    frames = [sampled(bayesat.example("asia"), 3000, seed).iloc[:, ::-1] for seed in range(4)]
+    best = [bayesat.learn(frame).score for frame in frames]
+    assert [bayesat.local_search(frame).score for frame in frames] == pytest.approx(best, abs=1)
+    assert sum(bayesat.local_search(frame, start={}).score for frame in frames) < sum(best) - 10
+
+
 @pytest.mark.parametrize("score", ["bic", "bdeu", "k2"])
 @pytest.mark.parametrize("radius", [1, 2, 50])
 def test_scoring_on_demand_ends_at_a_local_optimum_of_the_listed_scores(score, radius):

@@ -9,7 +9,8 @@ from bayesat.encoders.budget import Budget
 from bayesat.learning import MOVES
 from bayesat.models.learning.nearby import ListedFamilies
 from bayesat.solvers.structure.enumerator import ranked_graphs
-from bayesat.solvers.structure.local_search import greedy_steps, steps
+from bayesat.solvers.structure.local_search import steps
+from bayesat.solvers.structure.starting import starts_from
 from tests.structures import ANY_DAG, local_scores, pack, worked_example
 
 MIXES = [mix for size in (1, 2, 3) for mix in combinations(MOVES, size)]
@@ -33,11 +34,11 @@ def improve(scores, choice, moves, radius):
     return next(choices(scores, choice, moves, radius), None)
 
 
-def greedy_start(scores):
+def default_start(scores):
     families = ListedFamilies(scores)
     if (sparse := families.sparse_graph()) is None:
         return None
-    return choice_of(scores, [sparse, *greedy_steps(families, sparse, Budget())][-1])
+    return choice_of(scores, [sparse, *starts_from(families, sparse, Budget())][-1])
 
 
 def arcs(scores, choice):
@@ -84,12 +85,13 @@ def test_two_gains_together_pay_for_one_loss():
 
 
 @given(local_scores())
-def test_the_greedy_start_is_a_dag_whenever_there_is_one(scores):
+def test_the_default_start_is_a_dag_whenever_there_is_one(scores):
     graphs = [choice.tolist() for choice in ranked_graphs(scores, ANY_DAG, Budget())]
-    start = greedy_start(scores)
+    start = default_start(scores)
     assert start.tolist() in graphs if graphs else start is None
 
 
-def test_the_greedy_start_takes_each_arc_that_gains():
+def test_the_start_takes_families_that_no_single_arc_leads_to():
     scores = worked_example()
-    assert scores.total(greedy_start(scores)) == 5  # b and g gain only by two arcs at once
+    best = scores.total(ranked_graphs(scores, ANY_DAG, Budget())[0])
+    assert scores.total(default_start(scores)) == best  # b and g gain only by two arcs at once
