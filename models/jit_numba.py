@@ -1,23 +1,21 @@
 """How numba is asked to compile a kernel, and to keep it on disk."""
 
 import contextlib
-import signal
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-_ENDINGS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+from bayesat.models.signals import signals_held
 
 
 def dispatcher_for(function: Callable[..., Any], **options: bool) -> Any:
     """It compiles on first use, or loads what an earlier process compiled."""
     jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     dispatcher = jit(function)
-    dispatcher.compile = _signals_held()(dispatcher.compile)  # which also loads from the cache
+    dispatcher.compile = signals_held()(dispatcher.compile)  # which also loads from the cache
     if not options.get("no_cpython_wrapper"):
         with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
             dispatcher._cache = _Cache(function)
@@ -34,16 +32,3 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
-
-
-@contextlib.contextmanager
-def _signals_held() -> Iterator[None]:
-    """LLVM calls back into Python, where an exception is dropped and leaves the kernel broken."""
-    held: list[int] = []
-    with contextlib.ExitStack() as stack:
-        stack.callback(lambda: [*map(signal.raise_signal, held[:1])])
-        for number in _ENDINGS if threading.current_thread() is threading.main_thread() else ():
-            if callable(handler := signal.getsignal(number)):
-                stack.callback(signal.signal, number, handler)
-                signal.signal(number, lambda number, _: held.append(number))
-        yield

@@ -21,6 +21,7 @@ from typing import IO, TypeVar, cast
 
 from bayesat.encoders.budget import Budget, format_bytes
 from bayesat.models.errors import BayesatError, LimitExceeded, SolverError
+from bayesat.models.signals import signals_held
 from bayesat.solvers import child_guard
 
 Result = TypeVar("Result")
@@ -109,7 +110,8 @@ def _started(
     command: Sequence[str], scratch: str, environment: dict[str, str], streams: Sequence[IO[bytes]]
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """The running command. It and its guard have their own sessions, out of reach of Ctrl-C."""
-    with contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack, contextlib.ExitStack() as starting:
+        starting.enter_context(signals_held())  # until both are sure to be killed
         watch = [sys.executable, "-I", "-S", child_guard.__file__, scratch]
         guard = subprocess.Popen(watch, bufsize=0, stdin=subprocess.PIPE, start_new_session=True)
         stack.enter_context(guard)
@@ -127,6 +129,7 @@ def _started(
         stack.callback(process.wait)
         stack.callback(child_guard.kill_group, process.pid)
         cast(IO[bytes], guard.stdin).write(b"%d\n" % process.pid)
+        starting.close()
         yield process
 
 

@@ -12,13 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-# The layer under `cp_model`, which would load pandas.
-from ortools.sat.python import cp_model_helper as sat
-
 from bayesat.encoders.budget import Budget
 from bayesat.models.arrays import Numbers
 from bayesat.models.errors import SolverError
+from bayesat.models.signals import signals_held
 from bayesat.solvers.sat import run_stoppable
+
+with signals_held():
+    # The layer under `cp_model`, which would load pandas.
+    from ortools.sat.python import cp_model_helper as sat
 
 _WORK_PER_DETERMINISTIC_SECOND = 1.5e9
 _CHARACTERS_PER_CALL = 1 << 20

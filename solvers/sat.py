@@ -16,6 +16,7 @@ from typing import TypeVar
 from pysat.solvers import Minisat22
 
 from bayesat.encoders.budget import Budget
+from bayesat.models.signals import signals_held
 
 _Answer = TypeVar("_Answer")
 
@@ -98,7 +99,8 @@ def run_stoppable(run: Callable[[], _Answer], stop: Callable[[], None], budget: 
     budget.check_time()
     with ThreadPoolExecutor(1) as pool:
         try:
-            running = pool.submit(run)
+            with signals_held():  # or the pool may not know of its thread, and not wait for it
+                running = pool.submit(run)
             while not wait([running], _POLL_SECONDS).done:
                 budget.check_time()
             return running.result()

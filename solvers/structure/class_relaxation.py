@@ -8,14 +8,17 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from ortools.linear_solver import pywraplp  # type: ignore[import-untyped]
 
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.structure_program import Cut, extra_parent_cuts, losses
 from bayesat.models.arrays import Floats
 from bayesat.models.learning.graph_class import GraphClass
 from bayesat.models.learning.local_scores import LocalScores
+from bayesat.models.signals import signals_held
 from bayesat.solvers.structure.forest_cuts import violated_forest_cuts
+
+with signals_held():
+    from ortools.linear_solver import pywraplp  # type: ignore[import-untyped]
 
 _ROUNDS = 200
 _BYTES_PER_TERM = 100

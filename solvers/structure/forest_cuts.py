@@ -10,12 +10,15 @@ import itertools
 from collections.abc import Iterator
 
 import numpy as np
-from ortools.graph.python.max_flow import SimpleMaxFlow  # type: ignore[import-untyped]
 
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.structure_program import Cut
 from bayesat.models.arrays import Flags, Floats, Ints
 from bayesat.models.learning.local_scores import LocalScores
+from bayesat.models.signals import signals_held
+
+with signals_held():
+    from ortools.graph.python.max_flow import SimpleMaxFlow  # type: ignore[import-untyped]
 
 _UNIT = 2**30
 _VIOLATION = 1e-4

@@ -108,7 +108,7 @@ def stopped(request, monkeypatch, tmp_path, ctrl_c):
             gc.enable()
         assert MOMENT <= time.monotonic() - started < LIMIT / 2, outcome
         assert set(psutil.Process().children(True)) <= set(children)
-        assert set(threading.enumerate()) <= set(threads)
+        assert eventually(lambda: set(threading.enumerate()) <= set(threads))
         assert not any(tmp_path.iterdir())
         return outcome
 
