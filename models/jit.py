@@ -46,6 +46,11 @@ def interpret_up_to(elements: float) -> None:
     _Kernel.allowance = elements
 
 
+def expect_steps(steps: float) -> None:
+    """Before a call that takes far more steps than its arrays have elements. They count as such."""
+    _Kernel.allowance -= steps
+
+
 _INLINED = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
 
 

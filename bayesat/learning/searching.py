@@ -9,7 +9,7 @@ from bayesat.models.learning.local_scores import LocalScores
 from bayesat.solvers.structure import enumerator
 from bayesat.solvers.structure.best import TOLERANCE, BestGraph
 
-_MOST_SUBSET_VARIABLES = 26
+_FEW_VARIABLES, _MOST_SUBSET_VARIABLES = 12, 26
 _SUBSETS_PER_FAMILY = 2000  # above this, cuts and branching are quicker
 _DENSE = 20  # families for each variable
 
@@ -68,6 +68,7 @@ def _suited(scores: LocalScores, shape: GraphClass, budget: Budget) -> str:
         return "cpsat"
     count, families = len(scores.names), len(scores.scores)
     is_dense = families >= _DENSE * count and 2**count <= _SUBSETS_PER_FAMILY * families
-    if count <= _MOST_SUBSET_VARIABLES and is_dense and 16 * 2**count < budget.memory_limit:
+    most = _MOST_SUBSET_VARIABLES if is_dense else _FEW_VARIABLES
+    if count <= most and 16 * 2**count < budget.memory_limit:
         return "subsets"
     return "cuts"

@@ -26,6 +26,8 @@ from bayesat.models.model import names_in
 from bayesat.solvers.structure.best import TOLERANCE, BestGraph
 
 _SCORING_SHARE = 0.7  # of a time limit
+_SLOWEST_COUNTING = 2e7  # rows in a second
+_ROWS_PER_SET = 1000  # a set's own cost, in rows
 
 
 def learn(source: object, **options: Any) -> LearnedGraph:
@@ -160,7 +162,11 @@ def _scores_in_time(
         return task.scores(prune, filled), ""
     lesser, scored = copy.copy(task), None
     lesser.budget = task.budget.within(_SCORING_SHARE * task.budget.seconds_left)
-    for parents in range(min(limit, len(task.source.names)) + 1):
+    (count, rows), most = task.source.codes.shape, min(limit, len(task.source.names))
+    affordable = lesser.budget.seconds_left * _SLOWEST_COUNTING / (rows + _ROWS_PER_SET)
+    sets = itertools.accumulate(math.comb(count, parents + 1) for parents in range(most + 1))
+    surely = len([*itertools.takewhile(lambda total: total < affordable, sets)])
+    for parents in range(max(surely - 1, 0), most + 1):
         try:
             lesser.rules = task.options.rules(task.source.names, parents)
         except QueryError:  # fewer than the required parents
@@ -175,7 +181,7 @@ def _scores_in_time(
 
 
 def _unhurried(task: Task) -> Task:
-    """The smallest sets are always scored, so that there is a graph to return."""
+    """The smallest or surely affordable sets are scored, so that there is a graph to return."""
     patient = copy.copy(task)
     patient.budget = dataclasses.replace(task.budget, time_limit=math.inf)
     return patient

@@ -12,6 +12,7 @@ import numpy as np
 
 from bayesat.models.arrays import Floats, Ints
 from bayesat.models.errors import QueryError
+from bayesat.models.jit import expect_steps
 from bayesat.models.learning.dataset import Dataset
 from bayesat.models.learning.scoring_counts import group_rows, sum_cells
 
@@ -58,9 +59,11 @@ class Tallies:
         """Quickest in an order that keeps common prefixes together. Threads may share the work."""
         rows, priors = self._criterion.rows, self._criterion.log_priors
         terms = priors, self._criterion.log_shares, self._sums, self.occupied
+        # Python's lgamma rounds otherwise, and would choose another of two equivalent graphs.
+        expect_steps(math.inf if len(priors) else 2 * len(nodes) * len(rows.weights))
         sum_cells(rows, self.trie, nodes, self._depth, *terms)
 
-    def fits(self, child: int, families: Ints, parents: Ints) -> Floats:
+    def fits(self, child: int | Ints, families: Ints, parents: Ints) -> Floats:
         """Scores before their penalties, from the nodes of sets with and without the child."""
         given = self._sums[parents, self._criterion.parent_column[child]]
         return np.asarray(self._sums[families, 0] - given)

@@ -7,8 +7,9 @@ the first case in a cell is predicted with probability at most 1 / arity.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -78,34 +79,57 @@ def score_data(
     choices = _choices(arcs, check)
     size = _size(dataset, score, choices, threads, memory_limit)
     found: list[list[tuple[Ints, Floats]]] = [[] for _ in choices]
-    # For each parent set of the last size: the best score of its subsets, or inf if it is closed.
-    best = {child: np.empty(0) for child in range(len(choices))}
-    subsets = _Subsets(np.empty((1, 0), np.int64), np.empty((1, 0), np.int64))
+    alike: dict[tuple[int, int], list[int]] = {}
+    for child, own in enumerate(choices):
+        alike.setdefault((len(own.required), len(own.optional)), []).append(child)
     with ThreadPoolExecutor(threads) as pool:
         scorer = _Scorer(Criterion(dataset, score, ess, check), size, pool, threads, check)
-        while best:
-            level = subsets.members.shape[1]
-            for child, previous in list(best.items()):
-                required, optional, most = choices[child]
-                best[child] = np.full(math.comb(len(optional), level), -np.inf)
-                for start in range(0, len(best[child]), _BATCH):
-                    check()
-                    to_beat = best[child][start : start + _BATCH]
-                    batch = slice(start, start + len(to_beat))
-                    if prune:
-                        for smaller in subsets.without[batch].T:
-                            np.maximum(to_beat, previous[smaller], out=to_beat)
-                    live = np.flatnonzero(to_beat < np.inf)
-                    parents = _joined(optional[subsets.members[batch][live]], required)
-                    scores, ceilings = scorer.score(child, parents, to_beat[live])
-                    kept = scores > to_beat[live] + _TIE
-                    found[child].append((parents[kept], scores[kept]))
-                    reached = np.maximum(to_beat[live], scores)
-                    to_beat[live] = np.where(reached < ceilings, reached, np.inf)
-                if level == most or (prune and best[child].min() == np.inf):
-                    del best[child]
-            subsets = subsets.grown(max((len(choices[c].optional) for c in best), default=0))
+        for children in alike.values():
+            for child, parents, scores in _families(np.array(children), choices, scorer, prune):
+                found[child].append((parents, scores))
     return _packed(dataset.names, found, check)
+
+
+def _families(
+    children: Ints, choices: list[_Choices], scorer: "_Scorer", prune: bool
+) -> Iterator[tuple[int, Ints, Floats]]:
+    """Some parent sets of a child, and their scores. The children have equally many choices."""
+    required = np.array([choices[child].required for child in children])
+    optional = np.array([choices[child].optional for child in children])
+    subsets = _Subsets(np.empty((1, 0), np.int64), np.empty((1, 0), np.int64))
+    # For each child and parent set: the best score of its subsets, or inf if it is closed.
+    best = np.empty((len(children), 0))
+    for level in range(choices[children[0]].most + 1):
+        if level:
+            subsets = subsets.grown(optional.shape[1])
+        previous, best = best, np.empty((len(children), len(subsets.members)))
+        for some, batch in _batches(*best.shape):
+            scorer.check()
+            block = best[some, batch]
+            block.fill(-np.inf)
+            for smaller in subsets.without[batch].T if prune else ():
+                np.maximum(block, previous[some].take(smaller, axis=1), out=block)
+            rows, columns = live = (block < np.inf).nonzero()
+            to_beat, owners = block[live], children[some][rows]
+            chosen = optional[some][rows[:, None], subsets.members[batch][columns]]
+            parents = _joined(chosen, required[some][rows])
+            scores, ceilings = scorer.score(owners, parents, to_beat)
+            reached = np.maximum(to_beat, scores)
+            block[live] = np.where(reached < ceilings, reached, np.inf)
+            kept = (scores > to_beat + _TIE).nonzero()[0]
+            parents, scores = parents[kept], scores[kept]
+            ends = pairwise(rows[kept].searchsorted(np.arange(len(block) + 1)).tolist())
+            for child, (first, end) in zip(children[some].tolist(), ends, strict=True):
+                yield child, parents[first:end], scores[first:end]
+        if prune and best.min() == np.inf:
+            return
+
+
+def _batches(rows: int, columns: int) -> Iterator[tuple[slice, slice]]:
+    """Blocks of a table: several short rows, or a part of a long one."""
+    height = max(1, _BATCH // columns)
+    for row, column in product(range(0, rows, height), range(0, columns, _BATCH)):
+        yield slice(row, row + height), slice(column, column + _BATCH)
 
 
 class _Size(NamedTuple):
@@ -128,18 +152,19 @@ class _Scorer:
         self.criterion, self.pool, self.threads, self.check = criterion, pool, threads, check
         self.tallies = Tallies(criterion, empty_trie(size.node_count), size.depth)
 
-    def score(self, child: int, parents: Ints, to_beat: Floats) -> tuple[Floats, Floats]:
+    def score(self, children: Ints, parents: Ints, to_beat: Floats) -> tuple[Floats, Floats]:
         """The score of each family, and a bound on those of its supersets.
 
         Both are -inf, and nothing is counted, where the penalty alone is too great.
         """
-        penalties = self.criterion.row_cost[child] * self.criterion.arities[parents].prod(axis=1)
+        criterion = self.criterion
+        penalties = criterion.row_cost[children] * criterion.arities[parents].prod(axis=1)
         hopeful = to_beat < -penalties
-        sets = parents[hopeful]
-        given, joint = self._counted(sets), self._counted(_joined(sets, np.array([child])))
+        sets, children = parents[hopeful], children[hopeful]
+        given, joint = self._counted(sets), self._counted(_joined(sets, children[:, None]))
         scores, ceilings = np.full((2, len(parents)), -np.inf)
-        scores[hopeful] = self.tallies.fits(child, joint, given) - penalties[hopeful]
-        ceilings[hopeful] = -self.criterion.cell_cost[child] * self.tallies.occupied[joint]
+        scores[hopeful] = self.tallies.fits(children, joint, given) - penalties[hopeful]
+        ceilings[hopeful] = -criterion.cell_cost[children] * self.tallies.occupied[joint]
         return scores, ceilings
 
     def _counted(self, sets: Ints) -> Ints:
@@ -147,6 +172,7 @@ class _Scorer:
         if not len(unseen := (self.tallies.occupied[nodes] == 0).nonzero()[0]):
             return nodes
         new = nodes[unseen][np.lexsort([nodes[unseen], *sets[unseen].T[::-1]])]
+        new = new[np.append(True, new[1:] != new[:-1])]  # children share sets
         step = self.tallies.batch_size
         for start in range(0, len(new), step * self.threads):
             self.check()
@@ -159,11 +185,10 @@ class _Scorer:
 
 
 def _joined(sets: Ints, extra: Ints) -> Ints:
-    """Each set with some further members, ascending."""
-    if len(extra) == 0:
+    """Each set with its further members, ascending."""
+    if extra.shape[1] == 0:
         return sets
-    joined = np.empty((len(sets), sets.shape[1] + len(extra)), np.int64)
-    joined[:, : sets.shape[1]], joined[:, sets.shape[1] :] = sets, extra
+    joined = np.concatenate([sets, extra], axis=1)
     joined.sort()
     return joined
 

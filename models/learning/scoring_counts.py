@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesat.models.arrays import Codes, Floats, Ints, starts
-from bayesat.models.jit import inner_loop, kernel
+from bayesat.models.jit import inner_loop, interpretable, kernel
 from bayesat.models.learning.dataset import Dataset
 from bayesat.models.learning.set_trie import MEMBER_BITS, MEMBER_MASK
 
@@ -69,6 +69,7 @@ def _distinct_rows(dataset: Dataset, check: Callable[[], object]) -> tuple[Ints,
     return kept, np.bincount(kinds, dataset.weights)[kinds[kept]].astype(float)
 
 
+@interpretable
 @kernel
 def sum_cells(
     rows: Rows,

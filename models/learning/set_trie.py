@@ -7,7 +7,7 @@ open hash table of (prefix, last member) pairs. A set's *node* is its slot, and 
 import numpy as np
 
 from bayesat.models.arrays import Ints
-from bayesat.models.jit import hot_kernel, inner_loop
+from bayesat.models.jit import hot_kernel, inner_loop, interpretable
 
 VACANT = -1
 MEMBER_BITS = 28
@@ -36,13 +36,14 @@ def add_sets(trie: Ints, start: Ints, members: Ints) -> Ints:
 def slot_of(trie: Ints, prefix: int, member: int) -> int:
     """Where the set is that extends a prefix by a member, or else the vacant slot for it."""
     key = prefix << MEMBER_BITS | member
-    mixed = key * 0x2545F4914F6CDD1D
-    slot = ((mixed ^ mixed >> 32) * 0x2545F4914F6CDD1D >> 30) & (len(trie) - 1)
+    mixed = prefix * 0x2545F491 + member * 0x4F6CDD1D  # below 2**63, as a slot is below 2**33
+    slot = (mixed ^ mixed >> 19) & (len(trie) - 1)
     while trie[slot] != key and trie[slot] != VACANT:
         slot = (slot + 1) & (len(trie) - 1)
     return slot
 
 
+@interpretable
 @hot_kernel
 def _add_sets(trie: Ints, start: Ints, members: Ints, nodes: Ints) -> None:
     for i in range(len(nodes)):

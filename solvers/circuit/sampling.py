@@ -14,7 +14,7 @@ from bayesat.encoders.budget import Budget
 from bayesat.encoders.elimination import EliminationTree
 from bayesat.models.arrays import Codes, Floats, Ints
 from bayesat.models.graph import FactorGraph
-from bayesat.models.jit import hot_kernel, inner_loop
+from bayesat.models.jit import expect_steps, hot_kernel, inner_loop, interpretable
 from bayesat.solvers.circuit.ascent import Ascent
 from bayesat.solvers.circuit.workspace import Workspace
 
@@ -39,6 +39,7 @@ def draw_posterior(
     is_drawn = (summed >= 0) & (summed < tree.variable_count)
     is_drawn[is_drawn] = cardinality[summed[is_drawn]] > 1
     weights = np.empty(cardinality.max(initial=0))
+    expect_steps(states.shape[1] * (len(tree.scope_variables) + len(tree.inputs) * len(weights)))
     for some, draws in _with_draws(steps[is_drawn], len(weights), states, random, budget):
         _draw_summed(tree, space, cardinality, some, draws, weights, states)
     return True
@@ -50,6 +51,7 @@ def draw_forward(
     """Fill the rows of some nodes, given parents first, from the tables of their numbers."""
     below = np.empty(np.diff(network.table_start).max(initial=0))
     most_states = int(network.cardinality.max(initial=0))
+    expect_steps(states.shape[1] * len(order) * most_states)
     for nodes, draws in _with_draws(order, most_states, states, random, budget):
         _draw_children(network, nodes, draws, below, states)
 
@@ -66,6 +68,7 @@ def _with_draws(
         yield some, random.random((len(some), count))
 
 
+@interpretable
 @hot_kernel
 def _draw_children(
     network: FactorGraph, nodes: Ints, draws: Floats, below: Floats, states: Codes
@@ -86,6 +89,7 @@ def _draw_children(
             states[node, sample] = _picked(below[row * size :][:size], draws[place, sample])
 
 
+@interpretable
 @hot_kernel
 def _draw_summed(
     tree: EliminationTree,

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesat.encoders.budget import Budget
+from bayesat.models.arrays import Ints
 from bayesat.models.learning.local_scores import LocalScores
 from bayesat.models.learning.nearby import Families, Graph
 from bayesat.solvers.structure.best import TOLERANCE
@@ -26,16 +27,15 @@ def starts_from(families: Families, sparse: Graph, budget: Budget) -> Iterator[G
     scores = families.promising(sparse)
     needs = LocalScores.pack(scores.names, ({(*parents,): 0.0} for parents in sparse))
     shakes = min(_MOST_SHAKES, count, _SHAKING_WORK // count**2)
-    place, best, before = guided_order(needs, np.zeros(count)), -math.inf, -math.inf
+    place, best, before = _nearest_order(needs, np.arange(count)), -math.inf, -math.inf
     while True:
         for shake in range(1 + shakes):
             budget.check_time()
-            assert place is not None
             tried = place.copy()
             if shake:
                 moved = random.permutation(count)[: max(3, count // 4)]
                 tried[moved] = place[np.sort(moved)]
-                tried = guided_order(needs, -1.0 * tried)  # the nearest order that has a graph
+                tried = _nearest_order(needs, tried)
             choice = improved_graph(scores, tried, budget)
             if (score := scores.total(choice)) > best - TOLERANCE:
                 place = tried
@@ -45,3 +45,10 @@ def starts_from(families: Families, sparse: Graph, budget: Budget) -> Iterator[G
         if best == before:
             return
         scores, before = families.promising(graph), best
+
+
+def _nearest_order(needs: LocalScores, place: Ints) -> Ints:
+    """The same places, but that each variable waits for the parents of its one family."""
+    nearest = guided_order(needs, -place.astype(float))
+    assert nearest is not None
+    return nearest

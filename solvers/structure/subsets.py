@@ -15,7 +15,7 @@ from bayesat.encoders.budget import Budget
 from bayesat.encoders.progress import Progress
 from bayesat.models.arrays import Floats, Ints, starts
 from bayesat.models.errors import LimitExceeded
-from bayesat.models.jit import hot_kernel, inner_loop
+from bayesat.models.jit import expect_steps, hot_kernel, inner_loop, interpretable
 from bayesat.models.learning.local_scores import LocalScores
 from bayesat.solvers.structure.best import BestGraph
 
@@ -53,6 +53,7 @@ def _values(family_start: Ints, masks: Ints, scores: Floats, budget: Budget) -> 
     for first in budget.paced(range(0, len(value), stride)):
         value[first : first + stride] = -math.inf
     value[0] = 0
+    expect_steps(3 * count * len(value))
     with Progress("Searching subsets", len(value)) as progress:
         for first in range(0, len(value), stride):
             budget.check_time()
@@ -62,6 +63,7 @@ def _values(family_start: Ints, masks: Ints, scores: Floats, budget: Budget) -> 
     return value
 
 
+@interpretable
 @hot_kernel
 def _extend(
     family_start: Ints,

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import bayesat
+from bayesat.models.jit import interpret_up_to
 from bayesat.models.learning.equivalence import EquivalenceClass
 
 PARITY = pd.DataFrame([list(row) for row in ["000", "011", "101", "110"] * 5], columns=list("ABC"))
@@ -101,6 +102,20 @@ def test_local_search_needs_two_edits_for_parity_and_never_claims_a_proof():
     assert stuck.score == pytest.approx(-46.797287723)
     found = bayesat.local_search(PARITY, score="bdeu", start=stuck, moves="add", radius=2)
     assert (found.score, found.status) == (pytest.approx(-34.897150961), "feasible")
+
+
+@pytest.mark.parametrize("score", ["bic", "aic", "loglik", "bdeu", "k2"])
+def test_interpreted_kernels_sample_and_learn_exactly_as_compiled_ones(score):
+    def answers():
+        frame = bayesat.Engine(bayesat.example("asia")).sample(200, {"dysp": "yes"}, seed=1)
+        return frame.to_dict(), bayesat.learn(frame, score=score).to_dict()
+
+    compiled = answers()
+    interpret_up_to(1e9)
+    try:
+        assert answers() == compiled
+    finally:
+        interpret_up_to(0)
 
 
 def test_the_default_start_escapes_where_single_edits_get_stuck():

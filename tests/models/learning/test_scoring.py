@@ -129,9 +129,9 @@ def test_limits():
         score_data(data, "bic", ArcRules.of(data.names))
     with pytest.raises(LimitExceeded, match="memory limit; lower max_parents"):
         score_data(data, "bic", ArcRules.of(data.names, 3), memory_limit=2**20)
-    calls = iter(range(300))
-    with pytest.raises(StopIteration):
-        score_data(data, "bdeu", ArcRules.of(data.names, 3), check=lambda: next(calls))
+    calls = list(range(200))  # 180 pass before the first family is scored
+    with pytest.raises(IndexError):
+        score_data(data, "bdeu", ArcRules.of(data.names, 3), check=calls.pop)
 
 
 @pytest.mark.parametrize(
