@@ -15,6 +15,7 @@ from bayesat.routes.question import Condition, Question
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bayesat.routes.sampling import Samples
     from bayesat.routes.sensitivity import Sensitivity
 
 
@@ -54,8 +55,6 @@ class Diagnosis(EngineBase):
             ascent = self._ascent = self._ascent or Ascent(model.graph, budget)
         return sensitivity(model, fixed, ascent, question, budget)
 
-    @intervenes
-    @grounds(everything=True)
     def sample(
         self,
         count: int,
@@ -65,6 +64,20 @@ class Diagnosis(EngineBase):
         do: Evidence | None = None,
     ) -> "pd.DataFrame":
         """Independent, exact draws from the posterior: a row each, in categorical columns."""
+        from bayesat.models.cases import frame_of
+
+        return frame_of(*self._samples(count, evidence, seed, do=do))
+
+    @intervenes
+    @grounds(everything=True)
+    def _samples(
+        self,
+        count: int,
+        evidence: Condition | None,
+        seed: int | None,
+        *,
+        do: Evidence | None = None,
+    ) -> "Samples":
         from bayesat.routes.sampling import samples
 
         question, budget = Question.of(self._model, evidence), self._budget()

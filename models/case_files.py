@@ -1,8 +1,5 @@
 """A CSV file of cases, read and written a block of rows at a time, in constant memory."""
 
-import contextlib
-import gzip
-import io
 from collections.abc import Collection, Iterator
 from itertools import chain
 from pathlib import Path
@@ -11,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesat.models.cases import variable_named, variables_in
+from bayesat.models.cases import variables_in
+from bayesat.models.cells import variable_named
 from bayesat.models.errors import UnknownName
-from bayesat.models.formats.delimited import Row, blocks_of, empty_rows, head_of, pieces_of
+from bayesat.models.formats.delimited import Block, Row, blocks_of, head_of, pieces_of
 from bayesat.models.formats.spreadsheet import cell
-from bayesat.models.formats.text import FormatError, draft_of, is_zipped
+from bayesat.models.formats.text import FormatError
 from bayesat.models.model import Model
 
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
@@ -41,8 +39,9 @@ class CaseFile:
         dialect, head = head_of(first)
         line, self.header, start = _header_in(head, model)
         blocks = blocks_of(chain([first], pieces), dialect, start, len(self.header))
-        sample = next(blocks, pd.DataFrame(columns=range(len(self.header)), dtype="category"))
-        self._blocks = chain([sample], blocks)
+        none = Block(np.empty(0, np.int64), [(np.empty(0, np.int32), [""])] * len(self.header))
+        sample = _frame(top := next(blocks, none))
+        self._blocks = chain([top], blocks)
         titles = dict(enumerate(map(str.strip, self.header)))
         for absent in (title for title in copied if title.strip() not in titles.values()):
             raise FormatError(f"there is no column {absent!r} to copy", line)
@@ -68,14 +67,14 @@ class CaseFile:
         """
         waiting = 0
         for block in self._blocks:
-            filled = np.flatnonzero(~empty_rows(block))
+            filled, rows = np.flatnonzero(block.filled), _frame(block)
             end = int(filled[-1]) + 1 if len(filled) else 0
             while end and waiting:
                 lines = pd.RangeIndex(-waiting, min(size - waiting, 0), name="line")
-                yield pd.DataFrame("", lines + block.index[0], block.columns, dtype="category")
+                yield pd.DataFrame("", lines + rows.index[0], rows.columns, dtype="category")
                 waiting -= len(lines)
-            yield from (block.iloc[at : min(at + size, end)] for at in range(0, end, size))
-            waiting += len(block) - end
+            yield from (rows.iloc[at : min(at + size, end)] for at in range(0, end, size))
+            waiting += len(rows) - end
 
 
 def cells_of(column: "pd.Series[Any]") -> list[str]:
@@ -86,16 +85,9 @@ def cells_of(column: "pd.Series[Any]") -> list[str]:
     return cells
 
 
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[io.BufferedIOBase]:
-    """A stream of any length, which takes the place of `path` only if the block ends well."""
-    with draft_of(path) as draft, contextlib.ExitStack() as stack:
-        stream: Any = draft
-        if is_zipped(path):
-            stream = stack.enter_context(gzip.GzipFile("", "wb", 6, draft, mtime=0))
-        yield stream
-        stack.close()
-        draft.flush()
+def _frame(block: Block) -> pd.DataFrame:
+    columns = (pd.Categorical.from_codes(c, pd.Index(texts)) for c, texts in block.columns)
+    return pd.DataFrame(dict(enumerate(columns)), pd.Index(block.lines, name="line"), copy=False)
 
 
 def _header_in(head: list[Row], model: Model) -> Row:

@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from bayesat.models.formats import delimited
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -21,3 +23,9 @@ def data():
     if not folder.is_dir():
         pytest.skip("../shared/data is absent")
     return folder
+
+
+@pytest.fixture(params=[0, delimited._SHORT], ids=["pandas", "csv"])
+def each_reader(request, monkeypatch):
+    """A short table is read by the csv module alone, unless this says otherwise."""
+    monkeypatch.setattr(delimited, "_SHORT", request.param)

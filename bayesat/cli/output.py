@@ -82,8 +82,8 @@ def write_table(
     name: str | None, delimiters: Mapping[str, str], text: Callable[[str], Iterable[str]]
 ) -> None:
     """All or nothing of a table of any length. `text` takes the delimiter that the suffix names."""
-    from bayesat.models.case_files import replacing
     from bayesat.models.formats import opened
+    from bayesat.models.formats.delimited import replacing
 
     if name is None:
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:

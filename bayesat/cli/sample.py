@@ -11,7 +11,7 @@ from bayesat.cli import options
 from bayesat.cli.output import check_output, write_table
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from bayesat.routes.sampling import Samples
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": ","}
 _ROWS_AT_A_TIME = 10_000
@@ -33,20 +33,22 @@ def run(args: Namespace) -> None:
     write_table(args.output, _DELIMITERS, lambda delimiter: _as_csv(_samples(args), delimiter))
 
 
-def _samples(args: Namespace) -> pd.DataFrame:
+def _samples(args: Namespace) -> Samples:
     model = options.model_of(args)
     engine = bayesat.Engine(
         model, threads=args.threads, time_limit=args.time_limit, memory_limit=args.memory_limit
     )
     evidence, do = options.condition_of(args, model), options.do_of(args, model)
-    return engine.sample(args.count, evidence, seed=args.seed, do=do or None)
+    return engine._samples(args.count, evidence, args.seed, do=do or None)
 
 
-def _as_csv(frame: pd.DataFrame, delimiter: str) -> Iterator[str]:
-    from bayesat.models.case_files import cells_of
+def _as_csv(samples: Samples, delimiter: str) -> Iterator[str]:
+    import numpy as np
+
     from bayesat.models.formats.spreadsheet import cell, csv_text
 
-    yield csv_text(([cell(name)] for name in frame.columns), delimiter)
-    for first in range(0, len(frame), _ROWS_AT_A_TIME):
-        rows = frame.iloc[first : first + _ROWS_AT_A_TIME]
-        yield csv_text((cells_of(column) for _, column in rows.items()), delimiter)
+    yield csv_text(([cell(name)] for name in samples.variables), delimiter)
+    cells = [np.array([*map(cell, states)], object) for states in samples.variables.values()]
+    for first in range(0, samples.states.shape[1], _ROWS_AT_A_TIME):
+        columns = zip(cells, samples.states[:, first : first + _ROWS_AT_A_TIME], strict=True)
+        yield csv_text((texts[states].tolist() for texts, states in columns), delimiter)

@@ -12,7 +12,8 @@ from bayesat.extras import require
 from bayesat.learning.structure import best_graph
 from bayesat.learning.task import Task
 from bayesat.models.arrays import Codes, Floats, Ints, log_of_each, owners
-from bayesat.models.cases import MISSING, MISSING_MARKS, frame_of
+from bayesat.models.cases import frame_of
+from bayesat.models.cells import MISSING, MISSING_MARKS
 from bayesat.models.errors import QueryError
 from bayesat.models.graph import FactorGraph
 from bayesat.models.learning.dataset import Dataset

@@ -11,7 +11,7 @@ from bayesat.encoders.budget import Budget
 from bayesat.learning.options import reading_options
 from bayesat.learning.parents import Structure, parents_of
 from bayesat.models.arrays import Floats
-from bayesat.models.cases import MISSING, Cases, frame_of
+from bayesat.models.cells import MISSING, SAMPLE, states_in, variables_among
 from bayesat.models.errors import QueryError
 from bayesat.models.labels import Labels, states_of
 from bayesat.models.learning.dataset import Dataset
@@ -97,9 +97,13 @@ def _with_hidden(data: Dataset, hidden: Mapping[Any, Iterable[object] | int]) ->
 
 def _recoded(data: Dataset, network: BayesianNetwork) -> Dataset:
     """The same cases, over the network's variables and states."""
-    frame = frame_of(dict(zip(data.names, data.states, strict=True)), data.codes)
-    frame.index += 1
-    cases = Cases.of(network, frame)
-    codes = np.full((len(network.variables), len(frame)), MISSING, np.int32)
-    codes[cases.variables] = cases.states
+    variables = variables_among(
+        network, data.names, lambda place: (data.codes[place, :SAMPLE], data.states[place])
+    )
+    if not variables:
+        network.names.position(data.names[0])  # raises, and lists the variables
+    codes = np.full((len(network.variables), data.codes.shape[1]), MISSING, np.int32)
+    for place, variable in variables.items():
+        cells, states = (data.codes[place], data.states[place]), network.states[variable]
+        codes[variable] = states_in(cells, states, data.names[place], lambda row: f"row {row + 1}")
     return Dataset(network.names.names, tuple(network.variables.values()), codes, data.weights)

@@ -1,21 +1,27 @@
 """Samples: the evidence and its ancestors from a circuit, and all other nodes forwards."""
 
 import graphlib
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.simplify import simplify
-from bayesat.models.arrays import Flags, Ints, starts
-from bayesat.models.cases import frame_of
+from bayesat.models.arrays import Codes, Flags, Ints, starts
 from bayesat.models.evidence import likelihoods
 from bayesat.models.graph import FactorGraph
 from bayesat.routes.question import Question
 from bayesat.solvers.circuit.sampling import draw_forward, draw_posterior
 
 
-def samples(question: Question, count: int, seed: int | None, budget: Budget) -> pd.DataFrame:
+class Samples(NamedTuple):
+    variables: Mapping[str, tuple[str, ...]]
+    states: Codes
+    """For each variable (first axis), its state in each sample."""
+
+
+def samples(question: Question, count: int, seed: int | None, budget: Budget) -> Samples:
     model, findings = question[:2]
     model.require_true_tables("sampling")
     graph, random = model.graph, np.random.default_rng(seed)
@@ -36,7 +42,7 @@ def samples(question: Question, count: int, seed: int | None, budget: Budget) ->
             states[variable] = (left - model.first_cell[variable])[states[variable]]
     if barren is not None:
         draw_forward(graph, _parents_first(graph, barren), states, random, budget)
-    return frame_of(model.variables, states[: len(model.variables)])
+    return Samples(model.variables, states[: len(model.variables)])
 
 
 def _parents_first(network: FactorGraph, chosen: Flags) -> Ints:

@@ -2,6 +2,7 @@
 
 The csv module says what the rows are. pandas is ten times as fast, but pads a short row without a
 word and counts no lines, so its reading stands only where each line proves to be one full row.
+A short text is not worth its start-up.
 """
 
 import contextlib
@@ -17,10 +18,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
-import pandas as pd
 
-from bayesat.models.arrays import Flags
-from bayesat.models.formats.text import FormatError, is_zipped
+from bayesat.models.arrays import Codes, Flags, Ints
+from bayesat.models.formats.text import FormatError, draft_of, is_zipped
 
 MAX_LINE = 2**24  # characters
 HEAD_ROWS = 50
@@ -31,7 +31,7 @@ Dialect: TypeAlias = dict[str, Any]
 
 _DELIMITERS = "\t;,"  # the first wins a tie: a comma is the likeliest to stand within cells
 _DECLARED = re.compile(r'"?sep=([\t -~])"?[,;\t]*\n', re.IGNORECASE)
-_HEAD_LENGTH = 2**17  # characters
+_HEAD_LENGTH = _SHORT = 2**17  # characters
 
 
 class Row(NamedTuple):
@@ -43,6 +43,25 @@ class Row(NamedTuple):
     @property
     def filled(self) -> int:
         return sum(bool(cell.strip()) for cell in self.cells)
+
+
+class Block(NamedTuple):
+    lines: Ints
+    columns: list[tuple[Codes, list[str]]]
+    """Each cell's place among the column's distinct texts, and those texts."""
+
+    @property
+    def filled(self) -> Flags:
+        """The rows that are not empty."""
+        filled = np.zeros(len(self.lines), bool)
+        for codes, texts in self.columns:
+            if filled.all():
+                break
+            filled |= np.array([bool(text.strip()) for text in texts])[codes]
+        return filled
+
+    def only(self, rows: Flags) -> "Block":
+        return Block(self.lines[rows], [(codes[rows], texts) for codes, texts in self.columns])
 
 
 def pieces_of(path: Path, length: int) -> Iterator[str]:
@@ -85,10 +104,8 @@ def first_rows(text: str, dialect: Dialect, start: int = 1) -> list[Row]:
     return head
 
 
-def blocks_of(
-    pieces: Iterable[str], dialect: Dialect, start: int, width: int
-) -> Iterator[pd.DataFrame]:
-    """The rows from line `start` on, as frames of categorical text that are indexed by line.
+def blocks_of(pieces: Iterable[str], dialect: Dialect, start: int, width: int) -> Iterator[Block]:
+    """The rows from line `start` on.
 
     Each row has `width` cells, and any beyond those are empty. A blank line is no row, except in
     a table of one column.
@@ -104,29 +121,31 @@ def blocks_of(
         content = _encoded(piece, line)
         ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n"))
         lines = line + np.flatnonzero((np.diff(ends, prepend=-1) > 1) | (width == 1))
-        block = _one_row_a_line(content, dialect, len(lines), width)
+        block = _one_row_a_line(content, dialect, lines, width) if len(piece) > _SHORT else None
         if block is None:
             block, line = _row_by_row(piece, pieces, dialect, line, width)
         else:
-            block.index, line = pd.Index(lines, name="line"), line + len(ends)
-        if len(block):
+            line += len(ends)
+        if len(block.lines):
             yield block
 
 
-def empty_rows(block: pd.DataFrame) -> Flags:
-    empty = np.ones(len(block), bool)
-    for _, column in block.items():
-        if not empty.any():
-            break
-        cells = pd.Categorical(column)
-        empty &= np.array([not text.strip() for text in cells.categories.tolist()])[cells.codes]
-    return empty
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[io.BufferedIOBase]:
+    """A stream of any length, which takes the place of `path` only if the block ends well."""
+    with draft_of(path) as draft, contextlib.ExitStack() as stack:
+        stream: Any = draft
+        if is_zipped(path):
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 6, draft, mtime=0))
+        yield stream
+        stack.close()
+        draft.flush()
 
 
-def _one_row_a_line(
-    content: bytes, dialect: Dialect, count: int, width: int
-) -> pd.DataFrame | None:
-    """None unless there are `count` rows, each of `width` cells."""
+def _one_row_a_line(content: bytes, dialect: Dialect, lines: Ints, width: int) -> Block | None:
+    """None unless there is a row of `width` cells for each of the lines."""
+    import pandas as pd
+
     mark, quote = dialect["delimiter"], dialect.get("quotechar", '"')
     options: Dialect = {
         "header": None,
@@ -138,21 +157,23 @@ def _one_row_a_line(
     # An empty row on top sets the width, and keeps pandas from reading "007" as a number.
     stream = io.BytesIO(f"{mark.join([2 * quote] * width)}\n".encode() + content)
     try:
-        block = cast(pd.DataFrame, pd.read_csv(stream, skipinitialspace=True, **options))
+        frame = cast(pd.DataFrame, pd.read_csv(stream, skipinitialspace=True, **options))
     except pd.errors.ParserError:
         return None
+    cells = [cast(pd.Categorical, column.array) for _, column in frame.items()]
+    columns = [(cast(Codes, own.codes[1:]), own.categories.tolist()) for own in cells]
     between = np.count_nonzero(np.frombuffer(content, np.uint8) == ord(mark))
     if quote.encode() in content or "escapechar" in dialect:
-        for _, column in block.items():
-            within = np.array([text.count(mark) for text in column.cat.categories.tolist()])
-            between -= within[column.cat.codes].sum() if within.any() else 0
-    is_regular = block.shape == (count + 1, width) and between == count * (width - 1)
-    return block.iloc[1:] if is_regular else None
+        for codes, texts in columns:
+            within = np.array([text.count(mark) for text in texts])
+            between -= within[codes].sum() if within.any() else 0
+    is_regular = frame.shape == (len(lines) + 1, width) and between == len(lines) * (width - 1)
+    return Block(lines, columns) if is_regular else None
 
 
 def _row_by_row(
     piece: str, pieces: Iterator[str], dialect: Dialect, line: int, width: int
-) -> tuple[pd.DataFrame, int]:
+) -> tuple[Block, int]:
     """The rows of a piece, and of those that its last row runs into; and the line after them."""
     end = line + piece.count("\n")
 
@@ -175,8 +196,11 @@ def _row_by_row(
             kept[row.line] = cells[:width]
         if row.end == end:
             break
-    table = np.array(list(kept.values()), object).reshape(-1, width)
-    return pd.DataFrame(table, pd.Index(list(kept), name="line"), dtype="category"), end
+    columns = []
+    for column in zip(*kept.values(), strict=True):
+        places = {text: place for place, text in enumerate(sorted(set(column)))}
+        columns.append((np.fromiter(map(places.__getitem__, column), np.int32), list(places)))
+    return Block(np.array(list(kept), np.int64), columns), end
 
 
 def _rows(lines: Iterable[str], dialect: Dialect, line: int) -> Iterator[Row]:

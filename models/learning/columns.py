@@ -7,11 +7,10 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from bayesat.models.arrays import Floats
-from bayesat.models.cases import MISSING, distinct_values, has_decimal_comma
+from bayesat.models.arrays import Floats, Ints
+from bayesat.models.cells import MISSING, Cells, has_decimal_comma
 from bayesat.models.errors import QueryError
 
 # Digits in groups of three, where the other mark, a second group or a blank leaves no doubt.
@@ -31,15 +30,9 @@ class Column(NamedTuple):
     """The number of states, where only that is declared."""
 
     @classmethod
-    def of(cls, name: object, cells: "pd.Series") -> "Column":
-        array = cells.array
-        is_declared = isinstance(array, pd.Categorical)
-        if isinstance(array, pd.Categorical):
-            codes, values = array.codes, array.categories.tolist()
-        else:
-            codes, values = distinct_values(cells)
-        column = cls(str(name).strip(), [label_of(value) for value in values], codes, is_declared)
-        return column.over(dict.fromkeys(column.labels))
+    def of(cls, name: object, cells: Cells, is_declared: bool = False) -> "Column":
+        labels = [label_of(value) for value in cells[1]]
+        return cls(str(name).strip(), labels, cells[0], is_declared).over(dict.fromkeys(labels))
 
     def over(self, labels: Iterable[str]) -> "Column":
         """The same cells under other labels. A cell whose label is left out becomes missing."""
@@ -81,8 +74,8 @@ class Column(NamedTuple):
 
 class Table(NamedTuple):
     columns: list[Column]
-    rows: "pd.Index[Any]"
-    """What to call each row: its line in a file, or its label in a DataFrame."""
+    lines: Ints
+    """Of each row, in its file."""
 
 
 class CellError(QueryError):

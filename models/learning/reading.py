@@ -1,18 +1,18 @@
 """Data from a DataFrame or a file. Cells are text, and each distinct text is a state."""
 
+import os
 import re
 import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import count, islice
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from bayesat.models.arrays import Floats
-from bayesat.models.cases import MISSING_MARKS, row_name
+from bayesat.models.cells import MISSING_MARKS
 from bayesat.models.errors import QueryError, UnknownName
 from bayesat.models.formats import FilePath, opened
 from bayesat.models.formats.text import FormatError
@@ -22,7 +22,10 @@ from bayesat.models.learning.columns import CellError, Column, label_of, numbers
 from bayesat.models.learning.dataset import Dataset
 from bayesat.models.learning.reading_files import READERS
 
-DataSource: TypeAlias = Dataset | pd.DataFrame | FilePath
+if TYPE_CHECKING:
+    import pandas as pd
+
+DataSource: TypeAlias = "Dataset | pd.DataFrame | FilePath"
 
 _OTHERS = "*"  # in `bins`: every column that looks continuous and is not named
 _MOST_NUMBERS, _MOST_TEXTS = 20, 1000  # distinct values that pass for states
@@ -44,13 +47,13 @@ def read_data(
     """
     if isinstance(source, Dataset):
         return source
-    if isinstance(source, pd.DataFrame):
-        if not header:
-            raise QueryError("header=False is for files; a DataFrame has its own column names")
-        try:
-            return _dataset([Column.of(*column) for column in source.items()], missing, bins)
-        except CellError as error:
-            raise QueryError(f"{row_name(source.index, error.row)}, {error}") from None
+    if not isinstance(source, str | os.PathLike):
+        import pandas as pd
+
+        if isinstance(source, pd.DataFrame):
+            if not header:
+                raise QueryError("header=False is for files; a DataFrame has its own column names")
+            return _of_frame(source, missing, bins)
     with opened(source, "a data", READERS) as (file, read):
         table = read(file, header)
         if len(table.columns) == 1:
@@ -60,9 +63,26 @@ def read_data(
         except UnknownName:
             raise
         except CellError as error:
-            raise FormatError(str(error), int(table.rows[error.row])) from None
+            raise FormatError(str(error), int(table.lines[error.row])) from None
         except QueryError as error:
             raise FormatError(str(error)) from None
+
+
+def _of_frame(frame: "pd.DataFrame", missing: object, bins: Bins) -> Dataset:
+    import pandas as pd
+
+    from bayesat.models.cases import distinct_values, row_name
+
+    columns = [
+        Column.of(name, (cells.codes, cells.categories.tolist()), is_declared=True)
+        if isinstance(cells := column.array, pd.Categorical)
+        else Column.of(name, distinct_values(column))
+        for name, column in frame.items()
+    ]
+    try:
+        return _dataset(columns, missing, bins)
+    except CellError as error:
+        raise QueryError(f"{row_name(frame.index, error.row)}, {error}") from None
 
 
 def _check_undivided(column: Column) -> None:

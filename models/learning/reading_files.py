@@ -6,15 +6,14 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from bayesat.models.cases import MISSING_MARKS
+from bayesat.models.arrays import Ints
+from bayesat.models.cells import MISSING_MARKS
 from bayesat.models.formats.delimited import (
     HEAD_ROWS,
     NO_ROWS,
     Dialect,
     blocks_of,
-    empty_rows,
     first_rows,
     head_of,
     pieces_of,
@@ -108,15 +107,16 @@ READERS: dict[str, Callable[[Path, bool], Table]] = {
 
 def _table(pieces: Iterable[str], dialect: Dialect, start: int, width: int) -> Table:
     """The rows from line `start` on that are not empty."""
-    blocks = [block[~empty_rows(block)] for block in blocks_of(pieces, dialect, start, width)]
-    if not any(map(len, blocks)):
+    blocks = [block.only(block.filled) for block in blocks_of(pieces, dialect, start, width)]
+    if not any(len(block.lines) for block in blocks):
         raise FormatError(NO_ROWS)
     columns = []
     for place in range(width):
-        cells = pd.api.types.union_categoricals([block[place] for block in blocks])
-        columns.append(Column.of(place, pd.Series(cells))._replace(is_declared=False))
-    lines = np.concatenate([block.index for block in blocks])
-    return Table(columns, pd.Index(lines, name="line"))
+        parts = [Column.of(place, block.columns[place]) for block in blocks]
+        labels = dict.fromkeys(label for part in parts for label in part.labels)
+        codes = np.concatenate([part.over(labels).codes for part in parts])
+        columns.append(Column(str(place), list(labels), codes))
+    return Table(columns, np.concatenate([block.lines for block in blocks]))
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -135,7 +135,7 @@ def _within_limit(pieces: Iterable[str]) -> Iterator[str]:
         yield piece
 
 
-def _refuse_totals(first: Column, lines: "pd.Index[int]") -> None:
+def _refuse_totals(first: Column, lines: Ints) -> None:
     last = first.labels[first.codes[-1]]
     is_total = re.fullmatch(r"(grand )?totals?:?|sum", last, re.I)
     if is_total and (first.codes == first.codes[-1]).sum() == 1:
@@ -160,17 +160,17 @@ def _check_header(table: Table, line: int) -> None:
         cause = f"the first row ({shown}) looks like data; {_NO_HEADER}"
         copies = {c.first_row(c.name) if c.name in c.labels else -1 for c in columns}
         if len(columns) > 1 and len(copies) == 1 and (copy := copies.pop()) >= 0:
-            cause += f"; if it has one, remove the copy on line {table.rows[copy]}"
+            cause += f"; if it has one, remove the copy on line {table.lines[copy]}"
         raise FormatError(cause, line)
     if _starts_with_units(columns):
         raise FormatError("the row below this header looks like units; remove it", line)
     if (
         len(columns) > 1
-        and len(table.rows) >= _ENOUGH_ROWS
+        and len(table.lines) >= _ENOUGH_ROWS
         and all(map(_starts_with_name, columns))
     ):
         fix = "remove what stands above it, or if it is data, move it down"
-        raise FormatError(f"this row looks like the header; {fix}", table.rows[0])
+        raise FormatError(f"this row looks like the header; {fix}", table.lines[0])
 
 
 def _starts_with_name(column: Column) -> bool:

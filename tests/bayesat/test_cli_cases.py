@@ -10,6 +10,8 @@ from bayesat.cli import cases
 from bayesat.models import case_files
 from bayesat.models.formats.spreadsheet import defused
 
+pytestmark = pytest.mark.usefixtures("each_reader")
+
 CLEAN = "id,smoke\n007,yes\n1e3,\n"
 ANSWER = "id,smoke,P(lung=yes),P(lung=no)\n007,yes,0.1,0.9\n1e3,,0.055,0.945\n"
 

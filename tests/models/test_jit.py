@@ -67,11 +67,18 @@ def test_cached_kernels_load_without_the_compiler():
         ("probability asia lung=yes", "0.055"),
         ("mpe asia -k 2", "0.290362"),
         ("map asia -v smoke -e lung=yes", "weight 0.05 "),
+        ("sample asia -n 100 -e lung=yes", "asia,"),
+        ("learn ab.csv", "optimal"),
+        ("fit asia ab.csv -o out.bif", ""),
     ],
 )
-def test_a_small_command_does_without_numba(command, answer):
+def test_a_small_command_does_without_numba_and_pandas(command, answer, tmp_path):
+    row = ",".join(["{0}"] * 8) + "\n"
+    header = "asia,tub,smoke,lung,bronc,either,xray,dysp\n"
+    (tmp_path / "ab.csv").write_text(header + (row.format("yes") + row.format("no")) * 9)
     arguments = [sys.executable, "-X", "importtime", "-m", "bayesat", *command.split()]
-    process = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    process = subprocess.run(arguments, capture_output=True, text=True, check=True, cwd=tmp_path)
     assert answer in process.stdout
     assert "numpy" in process.stderr
     assert "numba" not in process.stderr
+    assert "pandas" not in process.stderr

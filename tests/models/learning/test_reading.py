@@ -12,6 +12,8 @@ from bayesat.models.errors import BayesatError, FileError, QueryError, UnknownNa
 from bayesat.models.learning import reading_files
 from bayesat.models.learning.reading import read_data
 
+pytestmark = pytest.mark.usefixtures("each_reader")
+
 
 def cells(dataset):
     return {
