@@ -3,7 +3,8 @@
 Times are processor time on one thread: the median of up to 9 runs after a warm-up, with the model
 already in each tool's own form. A call makes a new engine unless it is "repeated", which asks 20
 cases of a kept one. toulbar2 and pyAgrum's learner read a file, as they must. Commands are whole
-processes, beside a script for pyAgrum. The run fails if bayesat fails or two answers differ.
+processes, beside a script for pyAgrum. The run fails if bayesat fails or two answers differ. A name
+with "against" in it marks a row whose two sides do different work.
 """
 
 import argparse
@@ -154,14 +155,18 @@ call("fit by EM", "",
      lambda s: bayesat.fit(s.source.model, s.gappy, prior=1, iterations=peer.EM_ITERATIONS,
                            tolerance=0, **ONE),
      pyagrum=lambda s: peer.fitted(s, by_em=True))
-call("learn", "", lambda s: bayesat.learn(s.data, **ONE), score, pyagrum=peer.climbed)
+call("learn, proven best against a hill climb", "", lambda s: bayesat.learn(s.data, **ONE),
+     score, pyagrum=peer.climbed)
 call("learn with gaps", "", lambda s: bayesat.learn(s.gappy.iloc[:, :15], **ONE))
 call("learn_ranked, 10", "", lambda s: list(bayesat.learn_ranked(s.data.iloc[:, :12], 10, **ONE)))
 call("local_search", "", lambda s: bayesat.local_search(s.data, **ONE), score,
      pyagrum=peer.climbed, pgmpy=peer.pgmpy_climbed)
 call("local_scores", "", lambda s: bayesat.local_scores(s.data, max_parents=1, prune=False, **ONE),
      lambda _, found: np.sort(getattr(found, "scores", found)), pyagrum=peer.family_scores)
-call("classifier, fit", "", functools.partial(fitted_classifier, OURS),
+call("fit, naive Bayes", "", lambda s: bayesat.fit(s.naive, s.codes, prior=1, **ONE),
+     sklearn=functools.partial(fitted_classifier, "sklearn"))
+call("classifier, fit, with a search against naive Bayes", "",
+     functools.partial(fitted_classifier, OURS),
      sklearn=functools.partial(fitted_classifier, "sklearn"))
 call("classifier, predict", "", lambda s: kept_classifier(OURS, s).predict(s.labelled[0]),
      sklearn=lambda s: kept_classifier("sklearn", s).predict(s.labelled[0]))
@@ -179,6 +184,21 @@ call("load", "net", lambda s: bayesat.load(s.file(".bif")),
 call("save", "net", lambda s: bayesat.save(s.model, "out.bif"),
      pyagrum=lambda s: peer.gum.saveBN(s.gum, "out.bif"))
 call("export", "net", lambda s: bayesat.export(s.model, "out.wcnf", task="mpe", evidence=s.seen))
+call("decode", "net", lambda s: bayesat.decode(*s.solved), weight)
+call("load_evidence", "net", lambda s: bayesat.load_evidence(f"{s.file('.uai')}.evid", s.model))
+call("save_evidence", "net", lambda s: bayesat.save_evidence(s.seen, "out.evid", s.model))
+call("save_scores", "", lambda s: bayesat.save_scores(s.scores, "out.jkl"))
+call("learn from scores", "", lambda s: bayesat.learn(s.scores, **ONE))
+call("parse_constraint", "source", lambda s: bayesat.parse_constraint(s.few_firsts, s.model))
+call("mpe under a constraint", "source", lambda s: s.fresh().mpe(s.seen, constraints=s.constraint))
+call("probability of a constraint", "source", lambda s: s.fresh().probability(s.constraint, s.seen))
+call("marginals under a constraint", "source", lambda s: s.fresh().marginals(s.constraint & s.seen))
+call("relational probability", "", lambda s: bayesat.Engine(s.town, **ONE).probability(*s.gossip),
+     numbers, problog=peer.problog_burglary)
+call("relational marginals", "", lambda s: bayesat.Engine(s.town, **ONE).marginals(s.gossip[1]))
+call("reductions.kth_sat", "", lambda s: bayesat.reductions.kth_sat(s.formula, 3))
+call("reductions.solve", "",
+     lambda s: bayesat.reductions.solve(bayesat.reductions.kth_sat(s.formula, 3)))
 
 IMPORT = "import json, pyagrum as gum; gum.setNumberOfThreads(1); "
 LOAD = "bn = gum.loadBN('net.bif'); "
@@ -218,7 +238,8 @@ for line, script in COMMANDS.items():
     if script is not None:
         sides["pyagrum"] = ["-c", IMPORT + script]
     runs = {tool: functools.partial(process, arguments) for tool, arguments in sides.items()}
-    call(f"bayesat {line.split()[0]}", "", runs.pop(OURS), **runs)
+    name = line.split()[0].replace("learn", "learn, proven best against a hill climb")
+    call(f"bayesat {name}", "", runs.pop(OURS), **runs)
 
 
 def processor_seconds(work: Callable, subject: object) -> float:

@@ -66,16 +66,30 @@ def toulbar2_mpe(subject: Subject) -> dict[str, str]:
     return {name: states[state] for (name, states), state in best}
 
 
-def problog_either(subject: Subject) -> float:
+def problog(program: str) -> float:
+    """The probability of its one query."""
     from problog import get_evaluatable
     from problog.program import PrologString
 
+    return sum(get_evaluatable().create_from(PrologString(program)).evaluate().values())
+
+
+def problog_burglary(scene: Scene) -> float:
+    (event,), evidence = scene.gossip
+    lines = [f"near({a}, {b})." for a, b in scene.neighbours]
+    lines += [f"evidence({atom}, {str(holds).lower()})." for atom, holds in evidence.items()]
+    return problog(
+        "0.01::burglary(X). 0.9::alarm(X) :- burglary(X). 0.02::alarm(X) :- \\+burglary(X). "
+        f"0.8::calls(X) :- near(X, Y), alarm(Y). {' '.join(lines)} query({event})."
+    )
+
+
+def problog_either(subject: Subject) -> float:
     lines = [f"{PRIOR}::{cause}." for cause in subject.free]
     for effect, node in subject.model.noisy.items():
         lines += [f"{p}::{effect} :- {cause}." for cause, p in node.causes.items()]
         lines.append(f"{node.leak}::{effect}.")
-    program = PrologString(" ".join(lines) + " any :- effect0. any :- effect2. query(any).")
-    return sum(get_evaluatable().create_from(program).evaluate().values())
+    return problog(" ".join(lines) + " any :- effect0. any :- effect2. query(any).")
 
 
 def information(subject: Subject) -> float:

@@ -10,6 +10,7 @@ import pandas as pd
 
 import bayesat
 from bayesat.models.generators import grid
+from bayesat.relational import RelationalNetwork, combine, relations, variables, when
 from benchmarks.cases import forward_samples
 
 SEED, WINDOW, CASES, PRIOR = 2027, 8, 20, 0.05
@@ -77,6 +78,26 @@ class Subject:
             path.with_suffix(".json").write_text(json.dumps(self.seen))
         return path
 
+    @cached_property
+    def solved(self) -> tuple[Path, str]:
+        """An exported MPE problem, and a solver's output for it."""
+        from pysat.formula import WCNF
+        from pysat.solvers import Solver
+
+        path = self._stem.with_suffix(".wcnf")
+        bayesat.export(self.model, path, task="mpe", evidence=self.seen)
+        formula = WCNF(from_file=str(path))
+        with Solver(bootstrap_with=formula.hard) as solver:
+            solver.solve()
+            return path, f"s SATISFIABLE\nv {''.join('01'[v > 0] for v in solver.get_model())}\n"
+
+    @cached_property
+    def few_firsts(self) -> str:
+        """At most a quarter of the unobserved variables are in their first state."""
+        firsts = (f"[{name}={self.model.variables[name][0]}]" for name in self.free)
+        return f"{' + '.join(firsts)} <= {len(self.free) // 4}"
+
+    constraint = cached_property(lambda self: bayesat.parse_constraint(self.few_firsts, self.model))
     engine = cached_property(fresh)
     kept = cached_property(lazy)
     gum = cached_property(lambda self: bayesat.to_pyagrum(self.model))
@@ -135,8 +156,43 @@ class Scene:
     @cached_property
     def labelled(self) -> tuple[pd.DataFrame, pd.Series]:
         """Features as whole numbers, and classes."""
-        codes = self.data.apply(lambda column: column.cat.codes)
-        return codes.drop(columns=self.source.target), codes[self.source.target]
+        return self.codes.drop(columns=self.source.target), self.codes[self.source.target]
+
+    codes = cached_property(lambda s: s.data.apply(lambda column: column.cat.codes))
+
+    @cached_property
+    def naive(self) -> dict[str, list[str]]:
+        return {name: [self.source.target] for name in self.labelled[0]}
+
+    scores = cached_property(lambda s: bayesat.local_scores(s.data, max_parents=2))
+
+    @cached_property
+    def neighbours(self) -> list[tuple[str, str]]:
+        """Each person of a street hears the alarms of the next three."""
+        people = range(self.size.effects)
+        return [(f"p{i}", f"p{i + step}") for i in people for step in (1, 2, 3)]
+
+    @cached_property
+    def town(self) -> RelationalNetwork:
+        (x, y), names = variables("X Y"), "burglary alarm calls near"
+        burglary, alarm, calls, near = relations(names)
+        formulas = {
+            burglary(x): 0.01,
+            alarm(x): when(burglary(x), 0.9, 0.02),
+            calls(x): combine("noisy-or", 0.8 * alarm(y), over=y, where=near(x, y)),
+        }
+        return RelationalNetwork(formulas, known={near: self.neighbours})
+
+    @cached_property
+    def gossip(self) -> tuple[dict[str, bool], dict[str, bool]]:
+        """An event in the town, and evidence."""
+        calls = {f"calls(p{i})": i % 2 == 0 for i in range(self.size.effects)}
+        return {"burglary(p2)": True}, calls
+
+    @cached_property
+    def formula(self) -> str:
+        """A chain of clauses."""
+        return " & ".join(f"(x{i} | ~x{i + 1} | x{i + 2})" for i in range(self.size.columns))
 
     def csv(self, frame: str = "data") -> Path:
         if not (path := self.folder / f"{frame}.csv").exists():
