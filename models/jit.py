@@ -7,8 +7,10 @@ process that will ask little may let some kernels run as they are written (`inte
 import functools
 import importlib
 import types
+import zlib
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar, cast
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,9 +38,12 @@ def inner_loop(function: Function) -> Function:
 
 def primitive(module: str) -> Callable[[Function], Function]:
     """In compiled kernels, the function gives way to the intrinsic of its name in `module`."""
-    return lambda function: _linked(
-        function, lambda: getattr(importlib.import_module(module), function.__name__)
-    )
+
+    def native(name: str) -> _Native:
+        home = importlib.import_module(module)
+        return _Native(getattr(home, name), _checksum(home.__file__))
+
+    return lambda function: _linked(function, lambda: native(function.__name__))
 
 
 def interpret_up_to(elements: float) -> None:
@@ -52,6 +57,12 @@ def expect_steps(steps: float) -> None:
 
 
 _INLINED = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
+
+
+class _Native(NamedTuple):
+    call: Any
+    stamp: int
+    """Of all the source that it is compiled from. Numba itself overlooks other files."""
 
 
 class _Kernel:
@@ -68,7 +79,7 @@ class _Kernel:
             if _Kernel.allowance > 0:
                 return self._function(*arguments)
         try:
-            return self.native()(*arguments)
+            return self.native().call(*arguments)
         except SystemError as error:
             # Numba runs Python code to return an array, and buries a signal that is raised there.
             cause: BaseException = error
@@ -77,22 +88,29 @@ class _Kernel:
             raise cause from None
 
 
-def _linked(function: Function, native: Callable[[], object]) -> Function:
+def _linked(function: Function, native: Callable[[], _Native]) -> Function:
     function.__dict__["native"] = functools.cache(native)
     return function
 
 
-def _compiled(function: Callable[..., Any], **options: bool) -> Any:
+def _compiled(function: Callable[..., Any], **options: bool) -> _Native:
     """Of a copy of the function, which calls the native forms of its callees."""
     from bayesat.models.jit_numba import dispatcher_for
 
     code, names = function.__code__, function.__globals__
-    callees = {name: names[name].native() for name in code.co_names if _is_ours(names.get(name))}
-    copy = types.FunctionType(
-        code, names | callees, function.__name__, function.__defaults__, function.__closure__
-    )
-    copy.__qualname__ = function.__qualname__
-    return dispatcher_for(copy, **options)
+    used = {name: names.get(name) for name in code.co_names}
+    callees = {name: cast(_Kernel, each).native() for name, each in used.items() if _is_ours(each)}
+    constants = [value for value in used.values() if isinstance(value, int | float)]
+    sources = _checksum(code.co_filename), [each.stamp for each in callees.values()], constants
+    scope = names | {name: each.call for name, each in callees.items()}
+    copy = types.FunctionType(code, scope, None, function.__defaults__, function.__closure__)
+    copy.__qualname__, stamp = function.__qualname__, zlib.crc32(repr(sources).encode())
+    return _Native(dispatcher_for(copy, stamp, **options), stamp)
+
+
+@functools.cache
+def _checksum(file: str | None) -> int:
+    return zlib.crc32(Path(file).read_bytes()) if file and Path(file).is_file() else 0
 
 
 def _is_ours(value: object) -> bool:

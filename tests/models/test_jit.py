@@ -82,3 +82,16 @@ def test_a_small_command_does_without_numba_and_pandas(command, answer, tmp_path
     assert "numpy" in process.stderr
     assert "numba" not in process.stderr
     assert "pandas" not in process.stderr
+
+
+def test_the_cache_notices_an_edit_in_another_file(tmp_path):
+    imports = "from bayesat.models.jit import inner_loop, kernel\n"
+    (tmp_path / "outer.py").write_text(
+        f"{imports}from inner import STEP, scaled\n"
+        "@kernel\ndef answer(n):\n    return scaled(n) + STEP\nprint(answer(10))"
+    )
+    for factor, step in (2, 1), (3, 1), (3, 5):
+        inner = f"{imports}STEP = {step}\n@inner_loop\ndef scaled(n):\n    return {factor} * n"
+        (tmp_path / "inner.py").write_text(inner)
+        printed = subprocess.check_output([sys.executable, "-B", "outer.py"], cwd=tmp_path)
+        assert int(printed) == 10 * factor + step
