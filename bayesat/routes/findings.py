@@ -7,11 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesat.encoders.budget import Budget
-from bayesat.models.arrays import Floats, starts
-from bayesat.models.evidence import Findings
+from bayesat.encoders.ordering import entries_of, find_order
+from bayesat.encoders.simplify import simplify
+from bayesat.models.arrays import Floats, log_of_each, starts
+from bayesat.models.evidence import Findings, likelihoods
 from bayesat.results import table
 from bayesat.routes.counter import Batch, Counter
 from bayesat.routes.question import Question
+
+_Totals = tuple[Floats, Floats]
+"""Log totals with all findings and then without each; the same with the event."""
+
+# Prices, in table entries of a row in plain arithmetic.
+_IN_LOGARITHMS, _ROWS_SET_UP, _ROW_LAYER = 100, 3e5, 100
+_MOST_ENTRIES = 1e9
 
 
 class NextFindings(dict[str, float]):
@@ -63,11 +72,56 @@ def next_findings(
 
 
 def finding_impacts(counter: Counter, question: Question, budget: Budget) -> Impacts:
+    model = question.model
+    retracted = [v for v in question.findings if v < len(model.variables)]
+    logs = None
+    if counter.eliminates:
+        with budget.attempt():
+            logs = _by_derivatives(question, retracted, budget)
+    given, both = logs or _in_rows(counter, question, retracted, budget)
+    if given[0] == -math.inf:
+        raise question.impossible(budget)
+    posterior, *others = np.exp(both - given).clip(max=1).tolist()
+    ranked = sorted(zip(retracted, others, strict=True), key=lambda p: -abs(posterior - p[1]))
+    impacts = Impacts((model.names.names[v], Impact(p, posterior - p)) for v, p in ranked)
+    impacts.posterior = posterior
+    return impacts
+
+
+def _by_derivatives(question: Question, retracted: list[int], budget: Budget) -> _Totals | None:
+    """Without a finding, the total is the sum of its indicators' derivatives (Darwiche 2003).
+
+    That takes a circuit for all evidence, in logarithms. None if rows would be quicker.
+    """
+    from bayesat.solvers.circuit.ascent import Ascent
+    from bayesat.solvers.circuit.derivatives import log_derivatives
+
+    model, findings, event, _ = question
+    simple = simplify(model.graph, likelihoods(model, {}) > 0, model.barren([*findings, *event]))
+    if simple is None:
+        return None
+    graph = simple.graph
+    entries = entries_of(graph, find_order(graph, budget, passes=0))
+    in_rows = _ROWS_SET_UP + len(retracted) * (entries + _ROW_LAYER * graph.variable_count)
+    if _IN_LOGARITHMS * entries > in_rows or entries > _MOST_ENTRIES:
+        return None
+    ascent, first_cell = Ascent(graph, budget), starts(graph.cardinality)[:-1]
+
+    def log_totals(given: Findings, staying: Findings) -> Floats:
+        log_total, slopes = log_derivatives(ascent, likelihoods(model, given)[simple.cells], budget)
+        terms = slopes[len(graph.weights) :] + log_of_each(
+            likelihoods(model, staying)[simple.cells]
+        )
+        return np.append(log_total, np.logaddexp.reduceat(terms, first_cell)[retracted])
+
+    return log_totals(findings, {}), log_totals(question.restricted.findings, event)
+
+
+def _in_rows(counter: Counter, question: Question, retracted: list[int], budget: Budget) -> _Totals:
     """Observed states are retracted in the rows of one batch; sets and likelihoods, one by one."""
     model, findings = question[:2]
-    retractable = [v for v in findings if v < len(model.variables)]
-    hard = [v for v in retractable if isinstance(findings[v], int)]
-    soft = [v for v in retractable if not isinstance(findings[v], int)]
+    is_hard = np.array([isinstance(findings[v], int) for v in retracted], bool)
+    hard, soft = (np.array(retracted, np.int64)[which] for which in (is_hard, ~is_hard))
     budget.check_memory(8.0 * len(hard) ** 2, f"retracting {len(hard):,} findings")
     states = np.array([findings[v] for v in hard], np.int32)[:, None].repeat(len(hard) + 1, 1)
     np.fill_diagonal(states[:, 1:], -1)
@@ -77,18 +131,12 @@ def finding_impacts(counter: Counter, question: Question, budget: Budget) -> Imp
             kept = {v: finding for v, finding in findings.items() if v not in variables}
             return Question(model, kept, event, {}).restricted.findings
 
-        batch = Batch(without(set(hard)), np.array(hard, np.int64), states, ())
-        singly = [counter.count(without({variable}), (), budget)[0] for variable in soft]
-        return np.append(counter.count_rows(batch, budget)[0], singly)
+        totals, in_batch = np.empty(1 + len(retracted)), np.append(True, is_hard)
+        totals[in_batch] = counter.count_rows(Batch(without({*hard}), hard, states, ()), budget)[0]
+        totals[~in_batch] = [counter.count(without({v}), (), budget)[0] for v in soft]
+        return totals
 
-    given = log_totals({})
-    if given[0] == -math.inf:
-        raise question.impossible(budget)
-    posterior, *others = np.exp(log_totals(question.restrictions) - given).clip(max=1).tolist()
-    ranked = sorted(zip(hard + soft, others, strict=True), key=lambda p: -abs(posterior - p[1]))
-    impacts = Impacts((model.names.names[v], Impact(p, posterior - p)) for v, p in ranked)
-    impacts.posterior = posterior
-    return impacts
+    return log_totals({}), log_totals(question.restrictions)
 
 
 def _plogp(probabilities: Floats) -> Floats:

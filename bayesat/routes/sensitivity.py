@@ -111,8 +111,8 @@ def sensitivity(
     if log_given == -math.inf:
         raise question.impossible(budget)
     log_posterior = min(0.0, log_both - log_given)
+    given, both = given[: len(model.graph.weights)], both[: len(model.graph.weights)]
     slopes = np.exp(both - log_given) - np.exp(given - log_given + log_posterior)
-    slopes = slopes[: len(model.graph.weights)]
     if isinstance(model, BayesianNetwork):
         slopes = _covaried(model.graph, slopes)
     return Sensitivity(model, math.exp(log_posterior), slopes, fixed)

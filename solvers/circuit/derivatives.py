@@ -1,4 +1,4 @@
-"""The derivative of a count for every table entry, in one pass down (Darwiche 2003).
+"""The derivative of a count for every table entry and indicator, in one pass down (Darwiche 2003).
 
 A flow is a derivative times its value, which says nothing at an entry of zero. So this pass never
 divides: an input's derivative gains its node's, times the product of the element's other inputs.
@@ -19,7 +19,7 @@ _CHUNK = 1 << 19  # elements between looks at the clock
 
 
 def log_derivatives(ascent: Ascent, likelihoods: Floats, budget: Budget) -> tuple[float, Floats]:
-    """The logs of the total, and of its derivative for each of the graph's weights."""
+    """The logs of the total, and of its derivative for each weight and then each likelihood."""
     circuit = ascent.circuit
     log_total, space = ascent.run(likelihoods, budget)
     first_cell, first_element = starts(circuit.size), starts(circuit.element_count)
@@ -31,7 +31,7 @@ def log_derivatives(ascent: Ascent, likelihoods: Floats, budget: Budget) -> tupl
         budget.check_time()
         first = max(0, end - _CHUNK)
         _descend(circuit, space, first_cell, first_element, first, end, slopes, cells, inputs)
-    return log_total, slopes[: first_cell[circuit.factor_count]].copy()
+    return log_total, slopes[: first_cell[circuit.leaf_count]].copy()
 
 
 @hot_kernel
@@ -67,10 +67,8 @@ def _descend(
             source = space.tables if slot < circuit.factor_count else space.values
             inputs[port] = source[space.value_at[slot] + cells[port]]
         for port in range(1, ports):
-            slot = circuit.port_slot[own + port]
-            if not 0 <= slot - circuit.factor_count < circuit.variable_count:
-                gain, cell = 0.0, first_cell[slot] + cells[port]
-                for other in range(ports):
-                    gain += 0.0 if other == port else inputs[other]
-                high, low = max(gain, slopes[cell]), min(gain, slopes[cell])
-                slopes[cell] = high + math.log1p(math.exp(low - high)) if low > -math.inf else high
+            gain, cell = 0.0, first_cell[circuit.port_slot[own + port]] + cells[port]
+            for other in range(ports):
+                gain += 0.0 if other == port else inputs[other]
+            high, low = max(gain, slopes[cell]), min(gain, slopes[cell])
+            slopes[cell] = high + math.log1p(math.exp(low - high)) if low > -math.inf else high

@@ -58,17 +58,24 @@ def test_next_findings_are_mutual_information(case, compiled):
 
 @quick
 @given(cases(), st.booleans())
-def test_impacts_retract_each_finding(case, compiled):
+def test_impacts_retract_each_finding(case, in_rows):
     model, evidence, event = case
-    engine = Engine(model)
-    if compiled:
-        engine.compile()
+    engine = Engine(model, solver="search" if in_rows else "auto")
     found = engine.finding_impacts(event, evidence)
     posterior = oracle(model).probability(event, evidence)
     assert found.keys() == evidence.keys()
     for name, impact in found.items():
         without = oracle(model).probability(event, {k: v for k, v in evidence.items() if k != name})
         assert impact == pytest.approx((without, posterior - without), abs=1e-9)
+
+
+def test_impacts_of_thousands_of_findings():
+    signs = [Node(f"S{i}", 2, [[0.75, 0.25], [0.25, 0.75]], "C") for i in range(4001)]
+    engine = Engine(BayesianNetwork([Node("C", 2, [0.5, 0.5]), *signs]), memory_limit=5e7)
+    found = engine.finding_impacts({"C": 0}, {f"S{i}": i % 2 for i in range(4001)})
+    assert (found.posterior, found["S0"].without, found["S1"].without) == pytest.approx(
+        (0.75, 0.5, 0.9)
+    )
 
 
 def nudged(model, parameter, step):
