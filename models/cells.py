@@ -1,6 +1,5 @@
 """Which variable a column of a table stands for, and which state a cell does."""
 
-import difflib
 import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
@@ -17,9 +16,6 @@ from bayesat.models.model import Model
 MISSING = -1
 MISSING_MARKS = ("", "?", "*")
 
-_NEARLY = 0.8  # difflib's ratio; one wrong letter in five
-SAMPLE = 1000  # rows that show whether a column holds states
-ADVICE = "correct its name, or if it is something else, drop it or move it to the index"
 _IDENTIFIER = re.compile(r"(?i)|#|(.*[^a-z])?id|index|row|case|n[or]\.?|number|unnamed: 0")
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d+,(\d\d?|\d{4,})|0,\d+)")
@@ -28,26 +24,36 @@ Cells: TypeAlias = tuple[Ints | Codes, Sequence[object]]
 """Each row's place among some distinct values, or `MISSING`, and those values."""
 
 
-def variables_among(
-    model: Model, titles: Sequence[object], sample: Callable[[int], Cells], advice: str = ADVICE
-) -> dict[int, int]:
-    """The variable at each place that has one. Other columns, such as an id, are passed over.
+def variables_among(model: Model, titles: Sequence[object]) -> dict[int, int]:
+    """The variable at each place that has one.
 
-    A misnamed variable would go unobserved, so a column is refused if it has nearly the name of a
-    variable without a column, or holds its states. `advice` is formatted with its title.
+    A misnamed variable would go unobserved. So while some variable has no column, the only other
+    columns allowed are those whose title says that they number the rows.
     """
-    names, places, others = model.names.names, dict[int, int](), dict[int, object]()
+    variables = variables_named(model, titles)
+    for place, title in enumerate(titles if len(variables) < len(model.variables) else ()):
+        if place not in variables and not (variables and is_identifier(title)):
+            try:
+                model.names.position(title)
+            except UnknownName as error:
+                advice = "if that column is something else, drop it or move it to the index"
+                raise UnknownName(f"{str(error).rstrip('.')} ({advice})") from None
+    return variables
+
+
+def variables_named(model: Model, titles: Sequence[object]) -> dict[int, int]:
+    """The same, whatever the other columns are."""
+    places: dict[int, int] = {}
     for place, title in enumerate(titles):
         variable = variable_named(model, title)
-        if variable is None:
-            others[place] = title
-        elif (first := places.setdefault(variable, place)) != place:
-            raise UnknownName(f"columns {first + 1} and {place + 1} are both {names[variable]!r}")
-    absent = [v for v in range(len(names)) if v not in places] if others else []
-    for place, title in others.items():
-        if doubt := _resemblance(model, absent, str(title), sample(place)):
-            raise UnknownName(f"column {title!r} {doubt}; {advice.format(title)}")
+        if variable is not None and (first := places.setdefault(variable, place)) != place:
+            name = model.names.names[variable]
+            raise UnknownName(f"columns {first + 1} and {place + 1} are both {name!r}")
     return {place: variable for variable, place in places.items()}
+
+
+def is_identifier(title: object) -> bool:
+    return bool(_IDENTIFIER.fullmatch(str(title).strip()))
 
 
 def variable_named(model: Model, title: object) -> int | None:
@@ -82,7 +88,7 @@ def states_in(cells: Cells, states: Labels, title: object, row_name: Callable[[i
     codes, values = cells
     positions = np.full(len(values) + 1, MISSING, np.int32)  # the last serves the code -1
     for code, value in enumerate(values):
-        if _is_gap(value) and not states.matches(value):
+        if is_gap(value) and not states.matches(value):
             continue
         try:
             positions[code] = states.position(spelling_of(value, states))
@@ -92,29 +98,5 @@ def states_in(cells: Cells, states: Labels, title: object, row_name: Callable[[i
     return positions[codes]
 
 
-def _resemblance(model: Model, absent: list[int], title: str, cells: Cells) -> str:
-    """How a column is like one of the `absent` variables, if it is."""
-    names = model.names.names
-    folded = {names[variable].casefold(): names[variable] for variable in absent}
-    for near in difflib.get_close_matches(title.strip().casefold(), folded, 1, _NEARLY):
-        return f"is nearly the variable {folded[near]!r}"
-    codes, listed = cells
-    values = [listed[code] for code in np.unique(codes[codes >= 0]) if not _is_gap(listed[code])]
-    if len(values) == len(codes) and _IDENTIFIER.fullmatch(title.strip()):
-        return ""  # the numbers of a few rows may all be states
-
-    def is_fitting(states: Labels) -> bool:
-        """Most of the values suffice, as the rest may be slips or marks of a gap."""
-        known = (bool(states.matches(spelling_of(value, states))) for value in values)
-        return len(values) < 2 * len(states.names) and len(values) < 2 * sum(known)
-
-    alike = {model.states[variable].names: model.states[variable] for variable in absent}
-    fitting = {labels for labels, states in alike.items() if is_fitting(states)}
-    fits = [names[variable] for variable in absent if model.states[variable].names in fitting]
-    for near in difflib.get_close_matches(title, fits, 1, cutoff=0):
-        return f"is no variable, but holds the states of one without a column, such as {near!r}"
-    return ""
-
-
-def _is_gap(value: object) -> bool:
+def is_gap(value: object) -> bool:
     return isinstance(value, str) and value.strip() in MISSING_MARKS

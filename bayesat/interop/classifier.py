@@ -1,5 +1,6 @@
 """A scikit-learn classifier: the posterior of the class in a network learned from the data."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,9 +14,10 @@ from bayesat.learning.structure import best_graph
 from bayesat.learning.task import Task
 from bayesat.models.arrays import Codes, Floats, Ints, log_of_each, owners
 from bayesat.models.cases import frame_of
-from bayesat.models.cells import MISSING, MISSING_MARKS
+from bayesat.models.cells import MISSING, is_gap, spelling_of
 from bayesat.models.errors import QueryError
 from bayesat.models.graph import FactorGraph
+from bayesat.models.labels import Labels
 from bayesat.models.learning.dataset import Dataset
 
 try:
@@ -127,7 +129,13 @@ class _Cells(NamedTuple):
     @classmethod
     def of(cls, column: Any) -> "_Cells":
         places, values = pd.factorize(column)
-        return cls(places, values.astype(object).tolist())
+        values = np.asarray(values)
+        if pd.api.types.infer_dtype(values) in ("date", "datetime", "datetime64"):
+            values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC")
+        if pd.api.types.infer_dtype(values) in ("timedelta", "timedelta64"):
+            values = np.asarray(pd.to_timedelta(values).total_seconds())
+        is_narrow = values.dtype in (np.float16, np.float32)  # as scalars they print as written
+        return cls(places, list(values) if is_narrow else values.tolist())
 
     def recoded(self, codes: Sequence[int] | Ints) -> Codes:
         return np.append(codes, MISSING).astype(np.int32).take(self.places)
@@ -142,10 +150,15 @@ class _Feature:
     """The states of a column: its values, or intervals that hold about equally many of them."""
 
     def __init__(self, name: str, cells: _Cells, bins: int) -> None:
-        seen = [value for value in cells.values if not _is_mark(value)]
+        seen = [value for value in cells.values if not is_gap(value)]
         self.name, self._edges, self._codes = name, None, dict[object, int]()
         numbers = cells.numbers if len(seen) > _MOST_NUMBERS else np.empty(0)
-        if np.count_nonzero(~np.isnan(numbers)) == len(seen) > _MOST_NUMBERS:
+        count = np.count_nonzero(~np.isnan(numbers))
+        if count > max(_MOST_NUMBERS, len(seen) / 2):
+            for stray in itertools.compress(cells.values, np.isnan(numbers)):
+                if not is_gap(stray):
+                    fix = "write it as one, or make it NaN if it marks a gap"
+                    raise QueryError(f"column {name!r}: {stray!r} is not a number; {fix}")
             numbers = numbers[cells.places[cells.places != MISSING]]
             numbers = numbers[~np.isnan(numbers)]
             edges = np.quantile(numbers, np.arange(1, bins) / bins, method="lower")
@@ -155,14 +168,21 @@ class _Feature:
         else:
             self._codes = {value: code for code, value in enumerate(sorted(seen, key=str))}
             self.states = _distinct_names(self._codes)
+        self._labels = Labels(self.states)
 
     def codes(self, cells: _Cells) -> Codes:
         if self._edges is None:
-            return cells.recoded([self._codes.get(value, MISSING) for value in cells.values])
+            return cells.recoded([*map(self._code, cells.values)])
         numbers = cells.numbers
         return cells.recoded(
             np.where(np.isnan(numbers), MISSING, self._edges.searchsorted(numbers))
         )
+
+    def _code(self, value: object) -> int:
+        if value in self._codes:
+            return self._codes[value]
+        matches = self._labels.matches(spelling_of(value, self._labels))
+        return matches[0] if len(matches) == 1 else MISSING
 
 
 def _given_blanket(
@@ -179,10 +199,6 @@ def _given_blanket(
         logs += table.reshape(len(logs), -1).take(entry, axis=1)
     weights = np.exp(logs - logs.max(axis=0))
     return np.asarray(weights / weights.sum(axis=0)).T
-
-
-def _is_mark(value: object) -> bool:
-    return isinstance(value, str) and value in MISSING_MARKS
 
 
 def _distinct_names(values: Any) -> tuple[str, ...]:

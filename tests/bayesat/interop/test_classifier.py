@@ -45,3 +45,25 @@ def test_rows_with_and_without_gaps_get_the_enumerated_posterior():
     rows = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.15)
     expected = bayesat.Engine(fitted.network_, solver="enumerate").predict_proba(rows, "class")
     assert fitted.predict_proba(rows) == pytest.approx(expected.to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("seen", "asked"),
+    [
+        (["no", "yes"], ["No", " YES"]),
+        ([1, 2], ["1", "2.0"]),
+        ([0.1, 0.2], np.array([0.1, 0.2], np.float32)),
+        (pd.date_range("2020", periods=40), pd.to_datetime(["2019", "2021"]).as_unit("s")),
+    ],
+)
+def test_features_are_matched_as_evidence_is(seen, asked):
+    features = pd.DataFrame({"x": pd.Series(seen).repeat(20)})
+    classes = np.arange(len(features)) >= len(features) / 2
+    fitted = bayesat.BayesianNetworkClassifier().fit(features, classes)
+    assert fitted.predict(pd.DataFrame({"x": asked})).tolist() == [False, True]
+
+
+def test_text_among_measurements_is_refused():
+    features = pd.DataFrame({"x": [*np.linspace(0, 1, 29), "n/a"]})
+    with pytest.raises(bayesat.QueryError, match="'x': 'n/a' is not a number"):
+        bayesat.BayesianNetworkClassifier().fit(features, [0, 1] * 15)
