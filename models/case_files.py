@@ -1,5 +1,6 @@
 """A CSV file of cases, read and written a block of rows at a time, in constant memory."""
 
+import difflib
 from collections.abc import Collection, Iterator
 from itertools import chain
 from pathlib import Path
@@ -8,19 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesat.models.cases import variables_in
-from bayesat.models.cells import variable_named
+from bayesat.models.cells import is_gap, is_identifier, spelling_of, variable_named, variables_named
 from bayesat.models.errors import UnknownName
 from bayesat.models.formats.delimited import Block, Row, blocks_of, head_of, pieces_of
 from bayesat.models.formats.spreadsheet import cell
 from bayesat.models.formats.text import FormatError
+from bayesat.models.labels import Labels
+from bayesat.models.learning.columns import marked
 from bayesat.models.model import Model
 
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 """Of the files that we write. That of a file that we read is told from its text."""
 
 _PIECE = 2**20  # characters
-_ADVICE = "correct its name, or pass --copy {!r} if it is something else"
+_NEARLY, _ROUGHLY = 0.8, 0.6  # difflib's ratio; one or two wrong letters in five
 
 
 class CaseFile:
@@ -45,20 +47,26 @@ class CaseFile:
         titles = dict(enumerate(map(str.strip, self.header)))
         for absent in (title for title in copied if title.strip() not in titles.values()):
             raise FormatError(f"there is no column {absent!r} to copy", line)
-        places = [place for place, title in titles.items() if title not in map(str.strip, copied)]
+        copied = set(map(str.strip, copied))
+        titles = {place: title for place, title in titles.items() if title not in copied}
         try:
-            columns = sample[places].set_axis([titles[place] for place in places], axis=1)
-            found = variables_in(model, columns.apply(self.findings), _ADVICE)
+            found = variables_named(model, [*titles.values()])
         except UnknownName as error:
             raise FormatError(str(error), line) from None
-        self.variables = {places[at]: model.names.names[v] for at, v in found.items()}
+        names, places = model.names.names, list(titles)
+        self.variables = {places[at]: names[variable] for at, variable in found.items()}
+        others = {place: title for place, title in titles.items() if place not in self.variables}
+        unseen = sorted({*range(len(names))} - {*found.values()})
+        for place, title in others.items():
+            if doubt := _resemblance(model, unseen, title, self.findings(sample[place])):
+                advice = f"correct its name, or pass --copy {title!r} if it is something else"
+                raise FormatError(f"column {title!r} {doubt}; {advice}", line)
 
     def findings(self, column: "pd.Series[Any]") -> "pd.Series[Any]":
         """A column of a block, with gaps for the cells that mark one."""
         if not self._missing:
             return column
-        marks = [text for text in column.cat.categories if text.strip() in self._missing]
-        return column.cat.remove_categories(marks)
+        return column.cat.remove_categories(marked(column.cat.categories.tolist(), self._missing))
 
     def blocks(self, size: int) -> Iterator[pd.DataFrame]:
         """Up to `size` rows of text, indexed by line, whose columns are the places of the header.
@@ -83,6 +91,31 @@ def cells_of(column: "pd.Series[Any]") -> list[str]:
     distinct = np.array([*map(cell, texts.categories.tolist())], object)
     cells: list[str] = distinct[texts.codes].tolist()
     return cells
+
+
+def _resemblance(model: Model, absent: list[int], title: str, column: "pd.Series[Any]") -> str:
+    """How a column is like one of the `absent` variables, if it is."""
+    names, values = model.names.names, [v for v in column.dropna().unique() if not is_gap(v)]
+    folded = {names[variable].casefold(): variable for variable in absent}
+    for near in difflib.get_close_matches(title.casefold(), folded, 1, _NEARLY):
+        return f"is nearly the variable {names[folded[near]]!r}"
+    if len(values) == len(column) and is_identifier(title):
+        return ""  # the numbers of a few rows may all be states
+
+    def is_fitting(states: Labels) -> bool:
+        """Most of the values suffice, as the rest may be slips or marks of a gap."""
+        known = (bool(states.matches(spelling_of(value, states))) for value in values)
+        return len(values) < 2 * len(states.names) and len(values) < 2 * sum(known)
+
+    alike = {model.states[variable].names: model.states[variable] for variable in absent}
+    fitting = {labels for labels, states in alike.items() if is_fitting(states)}
+    fits = [names[variable] for variable in absent if model.states[variable].names in fitting]
+    for near in difflib.get_close_matches(title, fits, 1, cutoff=0):
+        return f"is no variable, but holds the states of one without a column, such as {near!r}"
+    few = [name for name, v in folded.items() if 0 < len(values) <= len(model.states[v].names)]
+    for near in difflib.get_close_matches(title.casefold(), few, 1, _ROUGHLY):
+        return f"is named like the variable {names[folded[near]]!r}, and has as few values"
+    return ""
 
 
 def _frame(block: Block) -> pd.DataFrame:

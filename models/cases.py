@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from bayesat.models.arrays import Codes, Flags, Ints, Numbers
-from bayesat.models.cells import ADVICE, MISSING, SAMPLE, states_in, variables_among
+from bayesat.models.cells import MISSING, states_in, variables_among
 from bayesat.models.errors import QueryError
 from bayesat.models.model import Model
 
@@ -24,8 +24,6 @@ class Cases(NamedTuple):
     def of(cls, model: Model, frame: pd.DataFrame) -> "Cases":
         """Of the columns that are variables, in their order."""
         variables = variables_in(model, frame)
-        if len(frame.columns) and not variables:
-            model.names.position(frame.columns[0])  # raises, and lists the variables
         states = np.empty((len(variables), len(frame)), np.int32)
         columns, rows = [*frame.items()], functools.partial(row_name, frame.index)
         for codes, (place, variable) in zip(states, variables.items(), strict=True):
@@ -50,14 +48,11 @@ def frame_of(states: Mapping[str, tuple[str, ...]], codes: Codes) -> pd.DataFram
     return pd.DataFrame(columns, pd.RangeIndex(codes.shape[1]), copy=False)
 
 
-def variables_in(model: Model, frame: pd.DataFrame, advice: str = ADVICE) -> dict[int, int]:
+def variables_in(model: Model, frame: pd.DataFrame) -> dict[int, int]:
     """The variable at each place that has one."""
     if not isinstance(frame, pd.DataFrame):
         raise QueryError(f"cases come as a pandas DataFrame, not as {type(frame).__name__}")
-    titles = frame.columns.tolist()
-    return variables_among(
-        model, titles, lambda place: distinct_values(frame.iloc[:SAMPLE, place]), advice
-    )
+    return variables_among(model, frame.columns.tolist())
 
 
 def row_name(index: "pd.Index", row: int) -> str:

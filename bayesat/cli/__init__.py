@@ -13,6 +13,7 @@ import signal
 import sys
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from typing import cast
 
 from bayesat.models.errors import BayesatError
@@ -41,6 +42,7 @@ _INTERPRETED_ELEMENTS = 100_000  # take Python at most half as long as importing
 
 def main() -> int:
     """Run the command line as a process of its own."""
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115  # it was closed
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -28,13 +28,14 @@ class _Result(Protocol):
 _Ranked = TypeVar("_Ranked", bound=_Result)
 
 
-def add_output(parser: ArgumentParser, uai: bool = False, files: str = "the result") -> None:
+def add_output(parser: ArgumentParser, uai: bool = False, files: str | None = None) -> None:
     group = parser.add_argument_group("output")
     forms = group.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="write JSON instead of a table")
     if uai:
         forms.add_argument("--uai", action="store_true", help="write a UAI competition result")
-    group.add_argument("-o", "--output", metavar="FILE", help=f"write {files} here")
+    group.add_argument("-o", "--output", metavar="FILE", help=f"write {files or 'the result'} here")
+    parser.set_defaults(only_reports=files is None)
 
 
 def report(args: Namespace, text: Callable[[], str], data: Callable[[], object]) -> None:
@@ -111,6 +112,14 @@ def check_output(args: Namespace, *outputs: str | None, beside: Iterable[str] = 
             raise FileError("there is no such folder", name)
         if Path(name).is_file() and any(f.exists() and f.samefile(name) for f in inputs):
             raise FileError("the output would replace the input; give it another name", name)
+        if Path(name).is_file() and getattr(args, "only_reports", False) and _is_model(name):
+            raise FileError("the result would replace a model; give it another name", name)
+
+
+def _is_model(name: str) -> bool:
+    from bayesat.models.formats import MODEL_READERS
+
+    return name.lower().removesuffix(".gz").endswith((*MODEL_READERS, ".rbn"))
 
 
 def _write(name: str, text: str) -> None:

@@ -11,7 +11,7 @@ from bayesat.encoders.budget import Budget
 from bayesat.learning.options import reading_options
 from bayesat.learning.parents import Structure, parents_of
 from bayesat.models.arrays import Floats
-from bayesat.models.cells import MISSING, SAMPLE, states_in, variables_among
+from bayesat.models.cells import MISSING, states_in, variables_among
 from bayesat.models.errors import QueryError
 from bayesat.models.labels import Labels, states_of
 from bayesat.models.learning.dataset import Dataset
@@ -48,7 +48,8 @@ def fit(
     stopping = Stopping(most, float(fraction("tolerance", tolerance)))
     if isinstance(graph, BayesianNetwork) and reading.get("bins") is None:
         reading["bins"] = {"*": None}  # its states are declared, however many they are
-    dataset, start = read_data(data, **reading_options(reading)), None
+    declared = graph if isinstance(graph, BayesianNetwork) else None
+    dataset, start = read_data(data, **reading_options(reading), model=declared), None
     if isinstance(graph, BayesianNetwork):
         if graph.noisy or graph.hidden:
             raise QueryError(
@@ -97,11 +98,7 @@ def _with_hidden(data: Dataset, hidden: Mapping[Any, Iterable[object] | int]) ->
 
 def _recoded(data: Dataset, network: BayesianNetwork) -> Dataset:
     """The same cases, over the network's variables and states."""
-    variables = variables_among(
-        network, data.names, lambda place: (data.codes[place, :SAMPLE], data.states[place])
-    )
-    if not variables:
-        network.names.position(data.names[0])  # raises, and lists the variables
+    variables = variables_among(network, data.names)
     codes = np.full((len(network.variables), data.codes.shape[1]), MISSING, np.int32)
     for place, variable in variables.items():
         cells, states = (data.codes[place], data.states[place]), network.states[variable]

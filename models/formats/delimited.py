@@ -74,7 +74,8 @@ def pieces_of(path: Path, length: int) -> Iterator[str]:
                 rest = stream.readline(MAX_LINE)
                 if len(piece) - piece.rfind("\n") + len(rest) > MAX_LINE + 1:
                     raise FormatError(f"it is past the limit of {MAX_LINE:,} characters", line)
-                yield piece + rest
+                # Files that were joined keep their byte order marks.
+                yield (piece + rest).removeprefix("\ufeff").replace("\n\ufeff", "\n")
                 line += 1
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise FormatError(f"it cannot be unzipped: {error}") from None

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from bayesat.models.errors import QueryError
 # Digits in groups of three, where the other mark, a second group or a blank leaves no doubt.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3}")
+_DOT_AND_THREE = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 
 
 class Column(NamedTuple):
@@ -91,6 +92,21 @@ def label_of(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value).strip()
+
+
+def marked(labels: Sequence[str], marks: Collection[str]) -> list[str]:
+    """The labels that are among the marks, where `-9.0` and `-9,0` are `-9`."""
+    found = np.array([label.strip() in marks for label in labels], bool)
+    if not np.isnan(numbers := numbers_in([*marks])).all():
+        found |= np.isin(numbers_in(labels), numbers)
+    return list(compress(labels, found))
+
+
+def may_group_thousands(labels: Sequence[str], has_decimal_commas: bool) -> list[str]:
+    """Labels such as `1.200`, if no other dot is decimal, beside `950` or in a table with `0,5`."""
+    dotted = [label for label in labels if "." in label or "," in label]
+    is_doubtful = has_decimal_commas or any(re.fullmatch(r"-?\d{3}", label) for label in labels)
+    return dotted if is_doubtful and all(map(_DOT_AND_THREE.fullmatch, dotted)) else []
 
 
 def numbers_in(labels: Sequence[str]) -> Floats:

@@ -12,15 +12,23 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from bayesat.models.arrays import Floats
-from bayesat.models.cells import MISSING_MARKS
+from bayesat.models.cells import MISSING_MARKS, has_decimal_comma, variable_named
 from bayesat.models.errors import QueryError, UnknownName
 from bayesat.models.formats import FilePath, opened
 from bayesat.models.formats.text import FormatError
 from bayesat.models.labels import Labels
 from bayesat.models.learning.binning import Bins, Cuts, binned, refuse_strays
-from bayesat.models.learning.columns import CellError, Column, label_of, numbers_in
+from bayesat.models.learning.columns import (
+    CellError,
+    Column,
+    label_of,
+    marked,
+    may_group_thousands,
+    numbers_in,
+)
 from bayesat.models.learning.dataset import Dataset
 from bayesat.models.learning.reading_files import READERS
+from bayesat.models.model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,13 +45,19 @@ _WITH_UNIT = re.compile(r"[$€£¥] ?[\d.,]+|-?[\d.,]+(\s?[%$€£¥]|\s[^\s\d]
 
 
 def read_data(
-    source: DataSource, *, header: bool = True, missing: object = None, bins: Bins = None
+    source: DataSource,
+    *,
+    header: bool = True,
+    missing: object = None,
+    bins: Bins = None,
+    model: Model | None = None,
 ) -> Dataset:
     """The cases in a DataFrame, or in a `.csv`, `.tsv`, `.txt`, `.dat` or `.arff` file.
 
     Empty cells, `?` and `*` are missing, as are those that `missing` names. `bins` is a number of
     bins for every column that looks continuous, or maps columns to a number of bins, to the edges
-    between bins, or to None, which keeps each value as a state.
+    between bins, or to None, which keeps each value as a state. Where a `model` has a state `?`
+    or `*`, that is no gap.
     """
     if isinstance(source, Dataset):
         return source
@@ -53,13 +67,13 @@ def read_data(
         if isinstance(source, pd.DataFrame):
             if not header:
                 raise QueryError("header=False is for files; a DataFrame has its own column names")
-            return _of_frame(source, missing, bins)
+            return _of_frame(source, missing, bins, model)
     with opened(source, "a data", READERS) as (file, read):
         table = read(file, header)
         if len(table.columns) == 1:
             _check_undivided(table.columns[0])
         try:
-            return _dataset(table.columns, missing, bins)
+            return _dataset(table.columns, missing, bins, model, is_file=True)
         except UnknownName:
             raise
         except CellError as error:
@@ -68,7 +82,7 @@ def read_data(
             raise FormatError(str(error)) from None
 
 
-def _of_frame(frame: "pd.DataFrame", missing: object, bins: Bins) -> Dataset:
+def _of_frame(frame: "pd.DataFrame", missing: object, bins: Bins, model: Model | None) -> Dataset:
     import pandas as pd
 
     from bayesat.models.cases import distinct_values, row_name
@@ -80,7 +94,7 @@ def _of_frame(frame: "pd.DataFrame", missing: object, bins: Bins) -> Dataset:
         for name, column in frame.items()
     ]
     try:
-        return _dataset(columns, missing, bins)
+        return _dataset(columns, missing, bins, model, is_file=False)
     except CellError as error:
         raise QueryError(f"{row_name(frame.index, error.row)}, {error}") from None
 
@@ -93,7 +107,9 @@ def _check_undivided(column: Column) -> None:
             raise FormatError(f"its columns seem separated by {name}; use commas or tabs")
 
 
-def _dataset(columns: list[Column], missing: object, bins: Bins) -> Dataset:
+def _dataset(
+    columns: list[Column], missing: object, bins: Bins, model: Model | None, is_file: bool
+) -> Dataset:
     if not columns or not len(columns[0].codes):
         raise QueryError(f"the data has no {'rows' if columns else 'columns'}")
     names = tuple(column.name for column in columns)
@@ -103,13 +119,23 @@ def _dataset(columns: list[Column], missing: object, bins: Bins) -> Dataset:
     if times > 1:
         raise QueryError(f"{times} columns are named {name!r}")
     given = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
-    marks = {*MISSING_MARKS, *(label_of(mark) for mark in given if mark is not None)}
+    marks = {label_of(mark) for mark in given if mark is not None}
     named, others = _cuts(names, bins)
+    commas = (label for column in columns for label in column.labels if "," in label)
+    has_decimal_commas = any(map(has_decimal_comma, commas))
+
+    def cut(column: Column, cuts: Cuts) -> Column:
+        if is_file and (doubtful := may_group_thousands(column.labels, has_decimal_commas)):
+            fix = "write thousands without dots, or give one such cell a fourth decimal"
+            raise column.fault(doubtful, f"the dot in {{}} may group thousands; {fix}")
+        return binned(column, cuts)
 
     states, codes = [], np.empty((len(names), len(columns[0].codes)), np.int32)
     for place, column in enumerate(columns):
-        column = column.over(label for label in column.labels if label not in marks)
-        column = _settled(column, named, others)
+        gaps = {*_gaps(column.name, model), *marked(column.labels, marks)}
+        column = column.over(label for label in column.labels if label not in gaps)
+        cuts = _cuts_of(column, named, others)
+        column = _with_states(column) if cuts is None else cut(column, cuts)
         states.append(tuple(column.labels))
         codes[place] = column.codes
     return Dataset(names, tuple(states), codes)
@@ -126,25 +152,33 @@ def _cuts(names: tuple[str, ...], bins: Bins) -> tuple[dict[str, Cuts | None], C
     return named, bins.get(_OTHERS)
 
 
-def _settled(column: Column, named: Mapping[str, Cuts | None], others: Cuts | None) -> Column:
-    """The column with its states as its labels."""
+def _gaps(title: str, model: Model | None) -> set[str]:
+    variable = None if model is None else variable_named(model, title)
+    states = () if model is None or variable is None else model.states[variable].names
+    return {"", *set(MISSING_MARKS).difference(states)}
+
+
+def _cuts_of(column: Column, named: Mapping[str, Cuts | None], others: Cuts | None) -> Cuts | None:
+    """None for a column whose cells are states."""
     if not column.labels and column.arity is None:
         raise QueryError(f"column {column.name!r} has no value in any row; remove it")
-    if (cuts := named.get(column.name)) is not None:
-        return binned(column, cuts)
+    if column.name in named or column.is_declared or column.arity is not None:
+        return named.get(column.name)
+    values = numbers_in(column.labels)
+    is_continuous = _looks_continuous(column, values)
+    _check_cells(column, values, is_continuous)
+    if not is_continuous:
+        _check_spellings(column, values)
+    elif others is None:
+        raise _doubt(column, "looks continuous", "cut it into bins, as with bins=3 (--bins 3)")
+    return others if is_continuous else None
+
+
+def _with_states(column: Column) -> Column:
     if column.is_declared:
         return column
     if column.arity is not None:
         return column.over(_declared_states(column, column.arity))
-    if column.name not in named:
-        values = numbers_in(column.labels)
-        is_continuous = _looks_continuous(column, values)
-        _check_cells(column, values, is_continuous)
-        if is_continuous:
-            if others is not None:
-                return binned(column, others)
-            raise _doubt(column, "looks continuous", "cut it into bins, as with bins=3 (--bins 3)")
-        _check_spellings(column, values)
     return column.over(_in_natural_order(column))
 
 

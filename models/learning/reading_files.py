@@ -23,7 +23,7 @@ from bayesat.models.formats.text import MAX_BYTES, FormatError, line_at, read_te
 from bayesat.models.learning.columns import Column, Table, numbers_in
 
 _PIECE = 2**23  # characters
-_ENOUGH_ROWS = 20  # to tell a name from a rare state
+_ENOUGH_CELLS = 20  # to tell a name from a rare state
 _MAX_ARITY = 100_000
 _NO_HEADER = "if the file has no header, pass header=False (--no-header)"
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
@@ -43,7 +43,7 @@ def read_csv(path: Path, header: bool) -> Table:
         for column, title in zip(table, titles, strict=True)
         if title.strip() or any(column.labels)
     ]
-    _refuse_totals(columns[0], lines)
+    _refuse_footer(columns, lines)
     if not header:
         return Table(_numbered(columns), lines)
     _check_header(Table(columns, lines), top.line)
@@ -135,11 +135,15 @@ def _within_limit(pieces: Iterable[str]) -> Iterator[str]:
         yield piece
 
 
-def _refuse_totals(first: Column, lines: Ints) -> None:
-    last = first.labels[first.codes[-1]]
+def _refuse_footer(columns: list[Column], lines: Ints) -> None:
+    """The last row starts with a text that never recurs: a total's, or a note that stands alone."""
+    last, *others = (column.labels[column.codes[-1]] for column in columns)
     is_total = re.fullmatch(r"(grand )?totals?:?|sum", last, re.I)
-    if is_total and (first.codes == first.codes[-1]).sum() == 1:
-        raise FormatError(f"the row {last!r} looks like a summary; remove it", lines[-1])
+    is_apart = len(lines) > 2 and lines[-1] - lines[-2] > 1 == lines[-2] - lines[-3]
+    is_note = not any(others) and any(map(str.isalpha, last)) and (": " in last or is_apart)
+    if (is_total or (is_note and others)) and (columns[0].codes == columns[0].codes[-1]).sum() == 1:
+        fix = "remove it, or if it is data, move it up"
+        raise FormatError(f"the row {last!r} looks like a summary or a note; {fix}", lines[-1])
 
 
 def _numbered(columns: list[Column]) -> list[Column]:
@@ -164,11 +168,7 @@ def _check_header(table: Table, line: int) -> None:
         raise FormatError(cause, line)
     if _starts_with_units(columns):
         raise FormatError("the row below this header looks like units; remove it", line)
-    if (
-        len(columns) > 1
-        and len(table.lines) >= _ENOUGH_ROWS
-        and all(map(_starts_with_name, columns))
-    ):
+    if len(table.lines) * len(columns) >= _ENOUGH_CELLS and all(map(_starts_with_name, columns)):
         fix = "remove what stands above it, or if it is data, move it down"
         raise FormatError(f"this row looks like the header; {fix}", table.lines[0])
 

@@ -19,7 +19,9 @@ def scaled_count(clauses: bytes, weights: Sequence[float], exponent: int) -> flo
     scales = [2.0 ** (power if exponent > 0 else -power) for power in [_STEP] * steps + [rest]]
     counter = WeightedCounter()
     counter.new_vars(len(weights) + len(scales))
-    counter.add_clauses([*clauses_in(clauses), *([len(weights) + 1 + i] for i in range(len(scales)))])
+    counter.add_clauses(
+        [*clauses_in(clauses), *([len(weights) + 1 + i] for i in range(len(scales)))]
+    )
     for boolean, weight in enumerate([*weights, *scales], 1):
         if weight != 1:
             counter.set_lit_weight(boolean, weight)

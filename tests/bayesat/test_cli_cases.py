@@ -153,14 +153,14 @@ def test_a_column_of_states_under_another_name_is_not_passed_over(ask, capsys):
     assert "no column 'idd'" in capsys.readouterr().err
 
 
-def test_a_frame_follows_the_same_rule():
+def test_a_frame_may_hold_an_id_but_no_other_column():
     engine = bayesat.Engine(bayesat.example("asia"))
     frame = pd.DataFrame({"id": [1, 2], "smoke": ["yes", None], "lung": [None, "yes"]})
     assert engine.predict_proba(frame, "lung")["lung", "yes"].tolist() == pytest.approx([0.1, 1])
     assert engine.complete(frame).to_numpy().tolist() == [[1, "yes", "no"], [2, "yes", "yes"]]
-    for title, cause in ("smokes", "nearly the variable"), ("habit", "holds the states"):
-        with pytest.raises(bayesat.UnknownName, match=cause):
-            engine.log_likelihood(frame.rename(columns={"smoke": title}))
+    for title in "smokes", "habit":
+        with pytest.raises(bayesat.UnknownName, match=f"no variable '{title}'.*drop it"):
+            engine.log_likelihood(frame.assign(**{title: [True, None]}))
     with pytest.raises(bayesat.UnknownName, match="no variable 'id'"):
         engine.predict_proba(frame[["id"]])
 
@@ -185,10 +185,27 @@ def test_marks_of_a_gap_can_be_declared(ask, capsys):
     assert ask("xray,habit\nno,NA\nno,yes\n", "--missing", "NA") == 1
 
 
-def test_numbers_under_another_name_are_an_id_only_if_it_says_so():
-    engine = bayesat.Engine(bayesat.BayesianNetwork(bayesat.Node(n, 2, [0.2, 0.8]) for n in "AB"))
-    assert engine.log_likelihood(pd.DataFrame({"A": [], "case id": []})).empty
-    assert engine.predict_proba(pd.DataFrame({"A": [0], "case id": [1]}))["B", "1"][0] == 0.8
-    for cells in [1], [0, 1, "NA"]:
-        with pytest.raises(bayesat.UnknownName, match="holds the states"):
-            engine.predict_proba(pd.DataFrame({"A": 0, "second": cells}))
+def test_numbers_under_another_name_are_an_id_only_if_it_says_so(ask, capsys):
+    bayesat.save(bayesat.BayesianNetwork(bayesat.Node(n, 2, [0.2, 0.8]) for n in "AB"), "a.bif")
+    assert ask("A,case id\n0,1\n", "-v", "B", model="a.bif") == 0
+    assert capsys.readouterr().out.endswith("0,1,0.2,0.8\n")
+    for rows in "0,1", "0,0\n0,1\n0,NA":
+        assert ask(f"A,second\n{rows}\n", model="a.bif") == 1
+        assert "holds the states" in capsys.readouterr().err
+
+
+def test_a_roughly_named_column_of_few_values_is_refused(ask, capsys):
+    assert ask("xray,smoking\n" + "yes,\n" * 1000 + "yes,TRUE\n") == 1
+    assert "named like the variable 'smoke'" in capsys.readouterr().err
+
+
+def test_a_number_marks_a_gap_however_it_is_spelt(ask, capsys):
+    assert ask("smoke\n-9.0\n", "-v", "lung", "--missing=-9") == 0
+    assert capsys.readouterr().out.endswith("-9.0,0.055,0.945\n")
+
+
+def test_a_result_never_replaces_a_model(ask, capsys):
+    bayesat.save(bayesat.example("asia"), "other.bif")
+    assert cli.run(["marginals", "sprinkler", "-o", "other.bif"]) == 1
+    assert "would replace a model" in capsys.readouterr().err
+    assert bayesat.load("other.bif") == bayesat.example("asia")

@@ -107,3 +107,11 @@ def test_em_runs_until_it_has_converged():
     frame = pd.DataFrame({"id": range(2000), "A": ["n", "y", *[None] * 1998]})
     assert bayesat.fit(start, frame).table("A")[1] > 0.3  # 500 steps reach 0.2
     assert bayesat.fit(start, frame, tolerance=0).table("A")[1] == pytest.approx(0.5, abs=1e-4)
+
+
+def test_a_declared_question_mark_is_a_state():
+    nodes = [bayesat.Node("Q", ["?", "a"], [0.5, 0.5]), bayesat.Node("R", 2, [0.5, 0.5])]
+    frame = pd.DataFrame({"Q": [*"???a"], "R": [*"?011"]})
+    fitted = bayesat.fit(bayesat.BayesianNetwork(nodes), frame)
+    assert fitted.table("Q") == pytest.approx([3 / 4, 1 / 4])
+    assert fitted.table("R") == pytest.approx([1 / 3, 2 / 3], abs=1e-3)

@@ -327,3 +327,32 @@ def test_numbers_as_spreadsheets_format_them(read, column):
 def test_a_mark_that_may_group_thousands_is_not_guessed(read, rows):
     with pytest.raises(FileError, match=r"line 3: column 'W': '1.090' is not a plain number"):
         read("W;B\n" + rows, bins={"W": [100]})
+
+
+@pytest.mark.parametrize("mark", [-9, -9.0, "-9"])
+@pytest.mark.parametrize("text", ["w,x\n60.5,a\n-9.0,a\n", "w;x\n60,5;a\n-9,0;a\n"])
+def test_a_number_marks_a_gap_however_it_is_spelt(read, text, mark):
+    assert cells(read(text, missing=[mark], bins={"w": [70]}))["w"] == ["<70", None]
+
+
+@pytest.mark.parametrize("rows", ["950;a\n1.200;b\n", "2.100;0,5\n1.200;1\n"])
+def test_a_dot_that_may_group_thousands_is_refused(read, rows):
+    with pytest.raises(FileError, match="may group thousands"):
+        read(f"pay;x\n{rows}", bins={"pay": [1000]})
+    proven = read(f"pay;x\n{rows}2.5;c\n", bins={"pay": [1000]})
+    assert cells(proven)["pay"] == ["<1000"] * 3
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("My survey\nA\n" + "yes\nno\n" * 10, "line 2: this row looks like the header"),
+        ("Survey, 2024\nA,B\n" + "yes,no\nno,yes\n" * 5, "line 2: this row looks like the header"),
+        ("\ufeffA,B\nyes,no\nno,yes\n" * 2, "remove the copy on line 4"),
+        ("A,B\nyes,no\nno,yes\nSource: lab,\n", "line 4: .* a note"),
+        ("A,B\nyes,no\nno,yes\n,\nAs of May,\n", "line 5: .* a note"),
+    ],
+)
+def test_titles_and_notes_do_not_become_states(read, text, cause):
+    with pytest.raises(FileError, match=cause):
+        read(text)
