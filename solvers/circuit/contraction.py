@@ -17,13 +17,16 @@ from bayesat.solvers.circuit.layers import Circuit
 from bayesat.solvers.circuit.workspace import Workspace
 
 # How the elements of a block name their cells at a port.
-SAME, CONSECUTIVE, LISTED = 0, 1, 2
+SAME, CONSECUTIVE, DISTINCT, LISTED = 0, 1, 2, 3
 
 # The columns of `Workspace.ports`, for the block at hand.
 VALUE_AT, FLOW_AT, PATTERN = 0, 1, 2
 COLUMN = 3  # where its list of cells begins
 SPAN = 4  # how many cells it names, if they have no gaps; otherwise -1
 REVISITS = 5  # zero when no earlier block has named them
+REPEATS = 6  # how many neighbouring elements name each cell
+
+_WORTH_A_LOOP = 4  # repeats
 
 
 @inner_loop
@@ -80,10 +83,15 @@ def contract(semiring: Semiring, circuit: Circuit, space: Workspace, layer: int,
                     for i in range(count):
                         store(target, at + i, load(block, i))
                     continue
+                if fresh and pattern == DISTINCT and not vanishes:
+                    for i in range(count):
+                        store(target, at + column[i], load(block, i))
+                    continue
                 if fresh:
                     _clear(semiring, target, at, ports[port, SPAN], column)
                 if not vanishes:
-                    _accumulate(semiring, block, target, at, pattern, column)
+                    repeats = ports[port, REPEATS]
+                    _accumulate(semiring, block, target, at, pattern, repeats, column)
 
         if not remaining:
             return
@@ -125,7 +133,7 @@ def _first_block(circuit: Circuit, space: Workspace, layer: int) -> tuple[int, i
 
     for port in range(circuit.port_start[layer + 1] - first):
         slot, address = circuit.port_slot[first + port], circuit.port_address[first + port]
-        shift, revisits, pattern, span = 0, 0, LISTED, circuit.size[slot]
+        shift, revisits, repeats, pattern, span = 0, 0, 1, LISTED, circuit.size[slot]
         for axis in range(len(space.part)):
             if space.part[axis] >= 0:
                 shift += space.part[axis] * strides[address + axis]
@@ -137,17 +145,19 @@ def _first_block(circuit: Circuit, space: Workspace, layer: int) -> tuple[int, i
                 stride = strides[address + axis]
                 consecutive &= stride == listed or box[axis] == 1
                 distinct *= box[axis] if stride else 1
+                repeats *= box[axis] if distinct == 1 else 1
                 for state in range(1, box[axis]):
                     later = column[state * listed :]
                     for i in range(listed):
                         later[i] = column[i] + state * stride
                 listed *= box[axis]
-            pattern = SAME if distinct == 1 else CONSECUTIVE if consecutive else LISTED
+            pattern = DISTINCT if distinct == length else LISTED
+            pattern = SAME if distinct == 1 else CONSECUTIVE if consecutive else pattern
             address, span = port * length, distinct if column[length - 1] < distinct else -1
         ports[port, VALUE_AT] = space.value_at[slot] + shift
         ports[port, FLOW_AT] = space.flow_at[slot] + shift
         ports[port, PATTERN], ports[port, COLUMN] = pattern, address
-        ports[port, SPAN], ports[port, REVISITS] = span, revisits
+        ports[port, SPAN], ports[port, REVISITS], ports[port, REPEATS] = span, revisits, repeats
     return outer, length, total
 
 
@@ -173,13 +183,20 @@ def _multiply(
 
 @inner_loop
 def _accumulate(
-    semiring: Semiring, block: Floats, target: Floats, at: int, pattern: int, cells: Codes
+    semiring: Semiring,
+    block: Floats,
+    target: Floats,
+    at: int,
+    pattern: int,
+    repeats: int,
+    cells: Codes,
 ) -> None:
-    if pattern == SAME:
-        total = load(target, at)
-        for i in range(len(cells)):
-            total = plus(semiring, total, load(block, i))
-        store(target, at, total)
+    if repeats >= _WORTH_A_LOOP:  # in a register, or each sum would wait for the last one's store
+        for first in range(0, len(cells), repeats):
+            total = load(target, at + cells[first])
+            for i in range(repeats):
+                total = plus(semiring, total, load(block, first + i))
+            store(target, at + cells[first], total)
     elif pattern == CONSECUTIVE:
         for i in range(len(cells)):
             store(target, at + i, plus(semiring, load(target, at + i), load(block, i)))

@@ -23,6 +23,7 @@ from bayesat.solvers.circuit.workspace import CLOSE, OPEN, Workspace
 
 ELEMENTS_PER_CALL = 1 << 24
 WORTH_SHARING = 1 << 18  # elements of a layer
+_CELLS_APART = 512  # a page; threads that write closer to each other contend for cache lines
 
 
 class Stage(NamedTuple):
@@ -188,7 +189,8 @@ def _parts(circuit: Circuit, layer: int, threads: int) -> tuple[tuple[int, ...],
     slots = circuit.slots(layer)
     outer = int((strides[0] == 0).argmax())  # the axes before the summed one
     lacks = (strides[:, :outer] == 0) & (slots >= circuit.factor_count)[:, None]
-    price = circuit.size[slots] @ lacks
+    interleaves = (strides[:, :outer] > 0) & (strides[:, :outer] < _CELLS_APART)
+    price = circuit.size[slots] @ (lacks + interleaves / 4)
     parts = [1] * outer
     shared, count = np.zeros(len(slots), bool), 1
     for axis in np.argsort(price, kind="stable").tolist():

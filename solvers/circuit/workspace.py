@@ -69,7 +69,7 @@ class Workspace(NamedTuple):
             shifts,
             block=_cells(longest, lanes),
             offsets=np.empty(ports * longest, np.int32),
-            ports=np.empty((ports, 6), np.int64),
+            ports=np.empty((ports, 8), np.int64),
             box=np.empty(len(circuit.extents), np.int64),
             digits=np.empty(len(circuit.extents), np.int64),
         )
@@ -81,7 +81,7 @@ class Workspace(NamedTuple):
             block=_cells(len(self.block), 1),
             offsets=np.empty_like(self.offsets),
             # Padded, so that no two threads write to one cache line.
-            ports=np.empty((len(self.ports) + 4, 6), np.int64)[2:-2],
+            ports=np.empty((len(self.ports) + 4, 8), np.int64)[2:-2],
             box=np.empty(len(self.box) + 16, np.int64)[8:],
             digits=np.empty(len(self.digits) + 16, np.int64)[8:],
             phases=CONTRACT,
