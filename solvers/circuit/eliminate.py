@@ -27,7 +27,7 @@ class _Elimination:
     """The circuit of some variables' steps. Its *results* are the layers that no step reads."""
 
     def __init__(
-        self, graph: FactorGraph, order: Ints, descend: bool, room: float, budget: Budget
+        self, graph: FactorGraph, order: Ints, descend: bool, keep: bool, budget: Budget
     ) -> None:
         self._source, self._order, self._budget = graph, order, budget
         forest = elimination_forest(graph, order)
@@ -39,7 +39,8 @@ class _Elimination:
         circuit, self.forest = dense_layout(graph, forest)
         self.circuit = circuit = _with_root(circuit, results)
 
-        storage = plan_storage(circuit, descend, room)
+        room = (math.inf, math.inf) if keep else (budget.memory_limit / 2, _WORTH_KEEPING)
+        storage = plan_storage(circuit, descend, *room)
         storage = storage._replace(cuts=[*storage.cuts[:-1], forest.step_count], flow_cells=0)
         self._schedule = Schedule.of(circuit, storage, budget.threads)
         copied = 16 * int(circuit.size[results].sum())
@@ -91,7 +92,7 @@ class Maxima(_Elimination):
     """The variables of `order`, maximised out. With `keep`, no value is ever recomputed."""
 
     def __init__(self, graph: FactorGraph, order: Ints, budget: Budget, keep: bool = False) -> None:
-        super().__init__(graph, order, True, math.inf if keep else _room(budget), budget)
+        super().__init__(graph, order, True, keep, budget)
         self._ascend(MaxSum(), graph.weights, np.empty((len(self.circuit.size), 4)))
         self._loaded = len(self._schedule.segments) - 1  # the segment whose values are at hand
 
@@ -130,7 +131,7 @@ class Maxima(_Elimination):
 
 def sum_variables(graph: FactorGraph, order: Ints, budget: Budget) -> FactorGraph:
     """What is left. Each of its assignments weighs the sum of its extensions."""
-    return _Sums(graph, order, False, _room(budget), budget).rest()
+    return _Sums(graph, order, descend=False, keep=False, budget=budget).rest()
 
 
 class _Sums(_Elimination):
@@ -161,10 +162,6 @@ class _Sums(_Elimination):
         logs = log_of_each(self._result_cells())
         logs += shifts.repeat(self.circuit.size[results])
         return logs
-
-
-def _room(budget: Budget) -> float:
-    return min(_WORTH_KEEPING, budget.memory_limit / 2)
 
 
 def _with_root(circuit: Circuit, results: Ints) -> Circuit:

@@ -11,6 +11,7 @@ the values that cross a cut are kept, and each segment is computed again just be
 Every such *tier* of cuts costs one more upward pass.
 """
 
+import math
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -58,10 +59,13 @@ def plain_storage(circuit: Circuit) -> Storage:
     return Storage(np.arange(count), [0, count], [0], at, at, cells, cells)
 
 
-def plan_storage(circuit: Circuit, descend: bool, room: float) -> Storage:
-    """The quickest storage that fits in `room` bytes, or else the smallest."""
+def plan_storage(circuit: Circuit, descend: bool, room: float, ample: float = math.inf) -> Storage:
+    """The quickest storage that fits in `room` bytes, or else the smallest.
+
+    Past `ample` bytes, one tier of cuts is quicker than none.
+    """
     plain = plain_storage(circuit)
-    if plain.value_cells <= FEW_CELLS and plain.bytes <= room:
+    if plain.value_cells <= FEW_CELLS and plain.bytes <= min(room, ample):
         return plain
 
     leaves, count, at = circuit.leaf_count, circuit.layer_count, plain.value_at
@@ -84,7 +88,7 @@ def plan_storage(circuit: Circuit, descend: bool, room: float) -> Storage:
 
     best = in_segments(1, 1)
     for tiers in range(1, _MOST_TIERS + 1):
-        if best.bytes > room:
+        if best.bytes > (min(room, ample) if tiers == 1 else room):
             tried = np.geomspace(2, 2 + 2 * count ** (1 / (tiers + 1)), 16).astype(int)
             options = (in_segments(parts, tiers) for parts in np.unique(tried).tolist())
             best = min(best, *options, key=lambda storage: storage.bytes)

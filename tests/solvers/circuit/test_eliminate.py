@@ -6,6 +6,7 @@ from bayesat.encoders.budget import Budget
 from bayesat.solvers.circuit import eliminate as module
 from bayesat.solvers.circuit import storage
 from bayesat.solvers.circuit.eliminate import Maxima, sum_variables
+from bayesat.solvers.circuit.storage import plan_storage
 from tests.medium import joint_weights, random_field
 
 
@@ -14,7 +15,7 @@ from tests.medium import joint_weights, random_field
 @pytest.mark.parametrize("seed", range(3))
 def test_what_is_left_weighs_the_sum_or_max_of_its_extensions(seed, left, recomputed, monkeypatch):
     if recomputed:
-        monkeypatch.setattr(module, "_WORTH_KEEPING", 0)
+        monkeypatch.setattr(module, "plan_storage", lambda *given: plan_storage(*given[:2], 0))
         monkeypatch.setattr(storage, "FEW_CELLS", 0)
     field = random_field(seed, 12, 30, zeros=0.03 * seed)
     random, graph, joint = np.random.default_rng(seed), field.graph.in_logs(), joint_weights(field)
