@@ -2,7 +2,8 @@
 
 Each process starts Python, reads a plain BIF file, and prints all marginals as JSON, with every
 leaf observed. Times are wall-clock, and the median of up to 5. The very first run has an empty
-NUMBA_CACHE_DIR, and so compiles its kernels. Answers must agree within 1e-6, or the run fails.
+NUMBA_CACHE_DIR, and so compiles any kernels that it needs.
+Answers must agree within 1e-6, or the run fails.
 """
 
 import json
@@ -16,7 +17,7 @@ import bayesat
 from bayesat.comparison.timing import Steps, timed
 from benchmarks import harness
 from benchmarks.cases import leaf_cases
-from benchmarks.reading import unpacked
+from benchmarks.reading import plain_file
 
 TOLERANCE = 1e-6  # rows sum to 1 only within 3e-7, and pgmpy takes them as written
 
@@ -62,11 +63,11 @@ def _agree(ours: dict[str, dict[str, float]], theirs: dict[str, dict[str, float]
 
 
 def main() -> None:
-    args = harness.arguments(__doc__, "bnlearn", ".bif.gz", only=("alarm",))
+    args = harness.arguments(__doc__, "bnlearn", ".bif.gz", only=("alarm", "pathfinder"))
     rows, failed = [], []
     with tempfile.TemporaryDirectory() as folder:
         for name, path in args.instances.items():
-            network, plain = bayesat.load(path), unpacked(path, folder, "bif")
+            network, plain = bayesat.load(path), plain_file(path, "bif", Path(folder, "net.bif"))
             evidence = {n: network.variables[n][s[0]] for n, s in leaf_cases(network, 1).items()}
             ours = harness.measure(args, with_bayesat, plain, evidence)
             theirs = harness.measure(args, with_pgmpy, plain, evidence)

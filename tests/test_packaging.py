@@ -70,3 +70,13 @@ def test_importing_and_help_load_no_numpy_and_no_solver(arguments):
     loaded = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
     assert "bayesat" in loaded
     assert not loaded & (HEAVY | {"bayesat.solvers"})
+
+
+@pytest.mark.parametrize("script", sorted(path.stem for path in ROOT.glob("benchmarks/*.py")))
+def test_the_benchmarks_import_only_what_exists(script):
+    try:
+        importlib.import_module(f"benchmarks.{script}")
+    except ModuleNotFoundError as error:
+        if error.name.partition(".")[0] in ("bayesat", "benchmarks"):
+            raise
+        pytest.skip(f"{error.name} is not installed")
