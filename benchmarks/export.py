@@ -4,6 +4,7 @@ Times are wall-clock, the best of three, and include flushing the file to the di
 """
 
 import argparse
+import sys
 import tempfile
 import timeit
 from functools import partial
@@ -27,7 +28,11 @@ def main() -> None:
             model = bayesat.load(args.data / "bnlearn" / f"{name}.bif.gz")
             for format, task in FORMATS.items():
                 export = partial(bayesat.export, model, path, task=task, format=format)
-                seconds = min(timeit.repeat(export, number=1, repeat=3))
+                try:
+                    seconds = min(timeit.repeat(export, number=1, repeat=3))
+                except bayesat.FileError as error:  # munin1's SDD is past the limit on size
+                    print(f"{name} as {format}: {error.cause}", file=sys.stderr)
+                    continue
                 size = sum(file.stat().st_size for file in export()) / 1e6
                 figures = (round(each, 3) for each in (size, seconds, seconds / size))
                 rows.append((name, len(model.graph.weights), format, *figures))

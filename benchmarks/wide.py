@@ -8,7 +8,7 @@ new engines, and the median of up to five counts. The sections:
 - marginals: one thread, beside pyAgrum's ShaferShenoyMRFInference.
 - partition: one thread, beside the faster of Ganak (on bayesat's CNF) and opt_einsum (the best of
   its greedy order, and 16 or 128 randomised ones). Each is stopped once another has beaten it.
-- threads: one thread against two, on the five instances that are slowest on two.
+- threads: one thread against two, in nine turns, on the five instances that are slowest on two.
 - memory: those five with `memory_limit` at a tenth of their growth without it. Growth is the peak
   resident memory of the process, less what it held when the query began.
 
@@ -31,7 +31,14 @@ from bayesat.comparison.timing import Outcome, timed
 from bayesat.encoders.budget import format_bytes
 from benchmarks import harness
 from benchmarks.harness import cell, comparison, print_table
-from benchmarks.wide_jobs import beside, with_bayesat, with_einsum, with_ganak, with_pyagrum
+from benchmarks.wide_jobs import (
+    beside,
+    with_bayesat,
+    with_einsum,
+    with_ganak,
+    with_one_thread_and_two,
+    with_pyagrum,
+)
 
 SECTIONS = ("answers", "marginals", "partition", "threads", "memory")
 OUR_SECONDS = 60
@@ -107,8 +114,12 @@ class Run:
         _print_means({f"The faster peer, with failures as {cap:g} s": pairs})
 
     def threads(self) -> None:
-        query = self.args.query
-        pairs = {n: (self.ours(n, query, 2), self.ours(n, query, 1)) for n in self._slowest()}
+        query, caps, pairs = self.args.query, self._caps(OUR_SECONDS), {}
+        for name in self._slowest():
+            both = harness.measure(
+                caps, with_one_thread_and_two, self.paths[name], query, threads=2
+            )
+            pairs[name] = [Outcome({"seconds": both.values[n]}, None, 0) for n in ("two", "one")]
         rows = [[name, *comparison(*pair, "seconds")] for name, pair in pairs.items()]
         print_table(f"Threads ({query})", ["Instance", "Two", "One", "Speed-up"], rows)
         _print_means({"Two threads against one": pairs}, least=0)

@@ -17,7 +17,7 @@ from bayesat.models.graph import FactorGraph
 from benchmarks.harness import median_of
 
 MOST_FLOPS = 2e11  # per second: more than one core reaches
-SLOW_SECONDS = 5
+SLOW_SECONDS, ROUNDS = 5, 9
 
 
 def load(path: Path):
@@ -31,10 +31,7 @@ def beside(path: Path, suffix: str) -> Path:
 
 def with_bayesat(path: Path, query: str, threads: int, memory_limit: float) -> Steps:
     def ask(model, evidence, limit):
-        engine = bayesat.Engine(model, threads=threads, memory_limit=limit)
-        if query == "partition":
-            return engine.log_partition(evidence)
-        return engine.marginals(evidence).to_dict()
+        return _answer(bayesat.Engine(model, threads=threads, memory_limit=limit), query, evidence)
 
     random = np.random.default_rng(0)
     pairs = itertools.combinations(range(18), 2)
@@ -56,6 +53,23 @@ def with_bayesat(path: Path, query: str, threads: int, memory_limit: float) -> S
     if query == "marginals":
         answer = [np.array(list(answer[name].values())) for name in model.variables]
     yield "answer", answer
+
+
+def with_one_thread_and_two(path: Path, query: str) -> Steps:
+    """They take turns, since fresh memory can double the time of a process's first runs."""
+    model, evidence = load(path)
+
+    def trial(threads):
+        return timed(_answer, bayesat.Engine(model, threads=threads), query, evidence)[0]
+
+    _, *rounds = ([trial(1), trial(2)] for _ in range(1 + ROUNDS))
+    yield from zip(("one", "two"), np.median(rounds, axis=0).tolist(), strict=True)
+
+
+def _answer(engine: bayesat.Engine, query: str, evidence):
+    if query == "partition":
+        return engine.log_partition(evidence)
+    return engine.marginals(evidence).to_dict()
 
 
 def with_pyagrum(path: Path, cap: float) -> Steps:
