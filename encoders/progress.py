@@ -60,3 +60,8 @@ class Progress:
                 if self._state:
                     options |= {"desc": self._state, "bar_format": "{desc} ({elapsed})"}
                 self._bar = tqdm(total=self._total, initial=self._done, miniters=0, **options)
+
+
+def hide_progress() -> None:
+    """For a thread that does part of a job whose bar another thread shows."""
+    _outermost.progress = Progress("", 0)

@@ -13,10 +13,11 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from bayesat.encoders.budget import Budget
+from bayesat.encoders.progress import hide_progress
 from bayesat.models.errors import BayesatError, LimitExceeded, SolverError
 
 Shared = TypeVar("Shared")
@@ -35,6 +36,7 @@ def run_tasks(
     items: Iterable[Item],
     budget: Budget,
     bytes_each: float = math.inf,
+    threads: int = 1,
 ) -> Generator[Result, None, None]:
     """Yield `function(shared, item, its_budget)` for each item. Closing cancels what is pending.
 
@@ -42,9 +44,15 @@ def run_tasks(
 
     A task in another process has the whole memory limit. Those on a thread pool divide it: as many
     run at once as fit, given that one needs `bytes_each`. If that is not stated, they take turns.
+    With no executor, a pool of our own has so many `threads`.
     """
     executor = budget.executor
-    if executor is None:
+    if executor is None and threads > 1:
+        with ThreadPoolExecutor(threads, initializer=hide_progress) as pool:
+            yield from run_tasks(
+                function, shared, items, replace(budget, executor=pool), bytes_each
+            )
+    elif executor is None:
         for item in items:
             budget.check_time()
             yield function(shared, item, budget)

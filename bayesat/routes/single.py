@@ -117,7 +117,8 @@ def plan_once(graph: FactorGraph, solver: str, budget: Budget) -> Plan:
         return Plan(route, width, entries, needed, needed <= budget.memory_limit, 1, seconds)
     if slicing.refusal(whole, plan, budget):
         return Plan(route, width, entries, whole.bytes, False, 1, whole.seconds)
-    return Plan(route, width, entries, plan.bytes, True, int(plan.slices), plan.seconds)
+    needed = plan.bytes * plan.at_once(budget)
+    return Plan(route, width, entries, needed, True, int(plan.slices), plan.seconds)
 
 
 def tree_for(graph: FactorGraph, budget: Budget, passes: float = 1) -> EliminationTree:

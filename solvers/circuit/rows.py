@@ -2,9 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -108,9 +105,7 @@ def _on_threads(counter: _RowCounter, rows: Rows, budget: Budget) -> Iterator[in
     fitting = budget.memory_limit / counter.bytes_each
     threads = int(max(1, min(budget.threads, math.ceil(count / counter.chunk_size), fitting)))
     chunks = _chunks(count, counter.chunk_size)
-    with ThreadPoolExecutor(threads) if threads > 1 else nullcontext() as pool:
-        budget = replace(budget, executor=pool)
-        yield from run_tasks(counter.fill, rows, chunks, budget, counter.bytes_each)
+    return run_tasks(counter.fill, rows, chunks, budget, counter.bytes_each, threads)
 
 
 def _on_executor(counter: _RowCounter, rows: Rows, budget: Budget) -> Iterator[int]:

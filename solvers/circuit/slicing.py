@@ -3,11 +3,13 @@
 Variables are chosen greedily, by the memory that they save for the work that they repeat (Gray and
 Kourtis 2021), with a new order when the old one repeats much.
 Each slice is simplified anew, so zeros can shrink it or rule it out. Slices are also
-the tasks that an executor gets.
+the tasks that an executor gets. A large count is sliced even if it fits, where that repeats little:
+fresh memory is slow, and threads with a slice each never wait for one another.
 """
 
 import itertools
 import math
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +37,7 @@ _MOST_ENTRIES = 2.0**56  # of a circuit that is laid out; its cells must have nu
 _CLUSTER_CORES = 64  # an executor does not say how many it has
 _TASK_SECONDS = 0.5
 _TOLERATED_OVERHEAD = 1.5  # past this, slices need a new order, and are not made just for tasks
+_AMPLE_BYTES, _SLIGHT_OVERHEAD = 1 << 28, 1.25
 
 
 class Slicing(NamedTuple):
@@ -56,11 +59,38 @@ class Slicing(NamedTuple):
             return seconds <= PATIENCE_SECONDS
         return seconds <= _LUCK * budget.time_limit
 
+    def at_once(self, budget: Budget) -> int:
+        """A slice for each of our threads, if they fit and divide evenly enough; otherwise one."""
+        threads = budget.threads
+        is_even = self.slices % threads == 0 or self.slices >= 4 * threads
+        fits = threads * self.bytes <= budget.memory_limit
+        return threads if is_even and fits and budget.executor is None else 1
+
 
 def plan_slices(
     graph: FactorGraph, order: Ints, marginals: bool, budget: Budget
 ) -> tuple[Slicing, Slicing]:
     """The whole count, and the slicing to use. The latter may not fit, or be out of reach."""
+    whole, slicing = _fitted(graph, order, marginals, budget)
+    finer, tolerated = slicing, _SLIGHT_OVERHEAD * whole.seconds
+    if slicing.bytes <= budget.memory_limit and slicing.is_in_reach(budget):
+        while slicing.bytes > _AMPLE_BYTES and budget.executor is None:
+            budget.check_time()
+            variable = _best_to_slice(graph.cardinality, finer.tree)
+            if variable is None:
+                break
+            finer = _sliced(graph, finer.order, (*finer.variables, variable), marginals, budget)
+            if finer.seconds > tolerated:
+                break
+            if finer.at_once(budget) == budget.threads and finer.bytes < slicing.bytes:
+                slicing = finer
+    return whole, slicing
+
+
+def _fitted(
+    graph: FactorGraph, order: Ints, marginals: bool, budget: Budget
+) -> tuple[Slicing, Slicing]:
+    """The same, sliced only for the memory limit or an executor."""
     whole = slicing = _sliced(graph, order, (), marginals, budget)
     while slicing.is_in_reach(budget) and _PLANS_HELD * least_bytes(graph) < budget.memory_limit:
         fits = slicing.bytes <= budget.memory_limit
@@ -121,8 +151,10 @@ def count_in_slices(
     assignments = itertools.product(*map(range, graph.cardinality[list(slicing.variables)]))
     # The sums so far are `total` and `weighted`, each times exp(log_scale).
     log_scale, total, weighted = -math.inf, 0.0, np.zeros(len(likelihoods))
-    with Progress("Counting slices", slicing.slices) as progress:
-        for log, posterior in run_tasks(_count_slice, job, assignments, budget, slicing.bytes):
+    threads = slicing.at_once(budget)
+    counts = run_tasks(_count_slice, job, assignments, budget, slicing.bytes, threads)
+    with Progress("Counting slices", slicing.slices) as progress, closing(counts):
+        for log, posterior in counts:
             progress.advance()
             if log > -math.inf:
                 higher = max(log, log_scale)
@@ -149,7 +181,7 @@ def _count_slice(job: _Job, states: tuple[int, ...], budget: Budget) -> Count:
     simple = simplify(job.graph, fixing(job.graph, np.array(job.variables), np.array(states)))
     if simple is None:
         return Count(-math.inf, None)
-    whole, slicing = plan_slices(simple.graph, job.order, job.marginals, budget)
+    whole, slicing = _fitted(simple.graph, job.order, job.marginals, budget)
     if slicing.bytes > budget.memory_limit and (error := refusal(whole, slicing, budget)):
         raise error
     likelihoods = job.likelihoods[simple.cells]

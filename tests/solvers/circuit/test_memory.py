@@ -10,7 +10,7 @@ from bayesat import Engine, Factor, LimitExceeded, MarkovRandomField
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.elimination import elimination_tree
 from bayesat.encoders.ordering import find_order
-from bayesat.solvers.circuit import passes, storage
+from bayesat.solvers.circuit import passes, slicing, storage
 from bayesat.solvers.circuit.dense import dense_circuit
 from bayesat.solvers.circuit.evaluator import Evaluator, least_bytes
 from tests.medium import complete_field, log_total_and_marginals, random_field
@@ -123,6 +123,20 @@ def test_slices_add_up_to_the_whole(field):
     assert engine.log_partition(seen) == pytest.approx(log_total, abs=1e-11)
     found = [p for posterior in engine.marginals(seen).values() for p in posterior.values()]
     assert found == pytest.approx(marginals, abs=1e-12)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3])
+def test_a_large_count_is_sliced_among_threads(threads, monkeypatch):
+    monkeypatch.setattr(slicing, "_AMPLE_BYTES", 4e6)
+    field, budget = complete_field(0, 20), Budget(threads)
+    graph, ones = field.graph, np.ones(40)
+    whole, plan = slicing.plan_slices(graph, np.arange(20), True, budget)
+    assert plan.at_once(budget) == (threads if plan.variables else 1)
+    assert (plan.bytes < whole.bytes) == (threads < 3)  # three cannot share two slices
+    log_total, marginals = log_total_and_marginals(field)
+    found = slicing.count_in_slices(graph, plan, ones, budget, True)
+    assert found.log_total == pytest.approx(log_total, abs=1e-11)
+    assert found.marginals == pytest.approx(marginals, abs=1e-12)
 
 
 @pytest.mark.parametrize("limit", [4e6, 4e7])
