@@ -37,7 +37,7 @@ _MOST_ENTRIES = 2.0**56  # of a circuit that is laid out; its cells must have nu
 _CLUSTER_CORES = 64  # an executor does not say how many it has
 _TASK_SECONDS = 0.5
 _TOLERATED_OVERHEAD = 1.5  # past this, slices need a new order, and are not made just for tasks
-_AMPLE_BYTES, _SLIGHT_OVERHEAD = 1 << 28, 1.3
+_AMPLE_BYTES, _SLIGHT_OVERHEAD = 1 << 28, 1.25
 
 
 class Slicing(NamedTuple):
