@@ -17,7 +17,8 @@ from bayesat.solvers.circuit.workspace import Workspace
 
 SUM_PRODUCT, LOG_SUM = SumProduct(), LogSum()
 
-_USABLE = 0.85  # of the memory limit; the allocator rounds up to whole huge pages
+# The allocator keeps spares, and rounds both ends of the values and of the flows to huge pages.
+_USABLE, _USABLE_IF_SMALL, _ROUNDING_BYTES = 0.9, 0.5, 8 << 20
 _BYTES_PER_ENTRY = 32  # a table as simplified, as scaled, and in logarithms
 _BYTES_PER_SLOT = 200  # in the graph, its order, its tree and the circuit
 
@@ -30,9 +31,10 @@ class Count(NamedTuple):
 
 def schedule_for(circuit: Circuit, descend: bool, budget: Budget) -> Schedule:
     """The quickest that fits the memory limit, or else the smallest."""
-    room = budget.memory_limit - _bytes_with_tables(circuit, 0)
-    schedule = Schedule.of(circuit, plan_storage(circuit, descend, _USABLE * room), budget.threads)
-    if schedule.spare_cells and schedule.storage.bytes > _USABLE * room:
+    free = budget.memory_limit - _bytes_with_tables(circuit, 0)
+    room = max(_USABLE * (free - _ROUNDING_BYTES), _USABLE_IF_SMALL * free)
+    schedule = Schedule.of(circuit, plan_storage(circuit, descend, room), budget.threads)
+    if schedule.spare_cells and schedule.storage.bytes > room:
         return Schedule.of(circuit, plan_storage(circuit, descend, 0), budget.threads)
     return schedule
 
@@ -118,9 +120,5 @@ def _log(weight: float) -> float:
 
 def _bytes_with_tables(circuit: Circuit, storage_bytes: float) -> float:
     tables = _BYTES_PER_ENTRY * int(circuit.size[: circuit.factor_count].sum())
-    return (
-        tables
-        + _BYTES_PER_SLOT * len(circuit.size)
-        + circuit.cells.nbytes
-        + storage_bytes / _USABLE
-    )
+    storage = min(storage_bytes / _USABLE + _ROUNDING_BYTES, storage_bytes / _USABLE_IF_SMALL)
+    return tables + _BYTES_PER_SLOT * len(circuit.size) + circuit.cells.nbytes + storage

@@ -1,5 +1,7 @@
 """The memory in which a circuit is evaluated."""
 
+import contextlib
+import mmap
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,9 @@ from bayesat.solvers.circuit.storage import Storage
 
 # The phases of a layer. Threads that share a layer each contract a part, between the other two.
 OPEN, CONTRACT, CLOSE = 1, 2, 4
+
+MAPPED_BYTES = 1 << 22
+"""From here up, cells have pages of their own. The heap would keep them past the memory limit."""
 
 _WHOLE = np.empty(0, np.int64)
 
@@ -92,7 +97,20 @@ def _cells(count: int, lanes: int) -> Floats:
     """Aligned to a cache line, unless there are too few for that to matter."""
     if lanes == 1 and count < BLOCK:
         return np.empty(count)
-    raw = np.empty(count * lanes + 8)
-    skip = -raw.ctypes.data % 64 // 8
-    cells = raw[skip : skip + count * lanes]
+    if 8 * count * lanes >= MAPPED_BYTES:
+        cells = _mapped(count * lanes)
+    else:
+        raw = np.empty(count * lanes + 8)
+        skip = -raw.ctypes.data % 64 // 8
+        cells = raw[skip : skip + count * lanes]
     return cells if lanes == 1 else cells.reshape(count, lanes)
+
+
+def _mapped(count: int) -> Floats:
+    try:
+        pages = mmap.mmap(-1, 8 * count, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(str(error)) from None
+    with contextlib.suppress(AttributeError, OSError):  # as numpy does, where there are huge pages
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages)

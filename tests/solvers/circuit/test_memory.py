@@ -4,13 +4,14 @@ import math
 import tracemalloc
 
 import numpy as np
+import psutil
 import pytest
 
 from bayesat import Engine, Factor, LimitExceeded, MarkovRandomField
 from bayesat.encoders.budget import Budget
 from bayesat.encoders.elimination import elimination_tree
 from bayesat.encoders.ordering import find_order
-from bayesat.solvers.circuit import passes, slicing, storage
+from bayesat.solvers.circuit import passes, slicing, storage, workspace
 from bayesat.solvers.circuit.dense import dense_circuit
 from bayesat.solvers.circuit.evaluator import Evaluator, least_bytes
 from tests.medium import complete_field, log_total_and_marginals, random_field
@@ -140,7 +141,8 @@ def test_a_large_count_is_sliced_among_threads(threads, monkeypatch):
 
 
 @pytest.mark.parametrize("limit", [4e6, 4e7])
-def test_the_memory_limit_holds(limit):
+def test_the_memory_limit_holds(limit, monkeypatch):
+    monkeypatch.setattr(workspace, "MAPPED_BYTES", math.inf)  # or tracemalloc would not see them
     field = complete_field(0, 23)
     assert Engine(field).plan().needed_bytes > 2 * limit
     Engine(field, memory_limit=limit).marginals()  # loads the kernels
@@ -150,6 +152,16 @@ def test_the_memory_limit_holds(limit):
         assert tracemalloc.get_traced_memory()[1] < limit
     finally:
         tracemalloc.stop()
+
+
+def test_large_cells_go_back_to_the_system_at_once():
+    process, size = psutil.Process(), 3 * workspace.MAPPED_BYTES
+    for _ in range(3):  # by the second time, the heap would keep them
+        cells = workspace._cells(size // 8, 1)
+        cells.fill(1)
+        held = process.memory_info().rss
+        del cells
+        assert process.memory_info().rss < held - size / 2
 
 
 def test_a_limit_too_small_for_any_slice_is_refused():
