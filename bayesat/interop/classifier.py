@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from datetime import date, datetime, timedelta, timezone
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -125,17 +126,18 @@ class _Cells(NamedTuple):
 
     places: Ints
     values: list[object]
+    is_categorical: bool
 
     @classmethod
     def of(cls, column: Any) -> "_Cells":
         places, values = pd.factorize(column)
         values = np.asarray(values)
-        if pd.api.types.infer_dtype(values) in ("date", "datetime", "datetime64"):
-            values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC")
-        if pd.api.types.infer_dtype(values) in ("timedelta", "timedelta64"):
-            values = np.asarray(pd.to_timedelta(values).total_seconds())
+        if values.dtype.kind in "Mm":
+            values = (values - np.zeros((), values.dtype)) / np.timedelta64(1, "s")
         is_narrow = values.dtype in (np.float16, np.float32)  # as scalars they print as written
-        return cls(places, list(values) if is_narrow else values.tolist())
+        listed = list(values) if is_narrow else values.tolist()
+        listed = [*map(_time_as_seconds, listed)] if values.dtype == object else listed
+        return cls(places, listed, isinstance(column.dtype, pd.CategoricalDtype))
 
     def recoded(self, codes: Sequence[int] | Ints) -> Codes:
         return np.append(codes, MISSING).astype(np.int32).take(self.places)
@@ -154,7 +156,8 @@ class _Feature:
         self.name, self._edges, self._codes = name, None, dict[object, int]()
         numbers = cells.numbers if len(seen) > _MOST_NUMBERS else np.empty(0)
         count = np.count_nonzero(~np.isnan(numbers))
-        if count > max(_MOST_NUMBERS, len(seen) / 2):
+        is_codes = cells.is_categorical and count < len(seen)
+        if count > max(_MOST_NUMBERS, len(seen) / 2) and not is_codes:
             for stray in itertools.compress(cells.values, np.isnan(numbers)):
                 if not is_gap(stray):
                     fix = "write it as one, or make it NaN if it marks a gap"
@@ -199,6 +202,15 @@ def _given_blanket(
         logs += table.reshape(len(logs), -1).take(entry, axis=1)
     weights = np.exp(logs - logs.max(axis=0))
     return np.asarray(weights / weights.sum(axis=0)).T
+
+
+def _time_as_seconds(value: object) -> object:
+    """A time with no zone counts as UTC, as in numpy."""
+    if isinstance(value, datetime):
+        return value.replace(tzinfo=value.tzinfo or timezone.utc).timestamp()
+    if isinstance(value, date):
+        value = value - date(1970, 1, 1)
+    return value.total_seconds() if isinstance(value, timedelta) else value
 
 
 def _distinct_names(values: Any) -> tuple[str, ...]:

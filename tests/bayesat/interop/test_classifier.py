@@ -1,3 +1,4 @@
+import datetime
 import pickle
 
 import numpy as np
@@ -67,3 +68,18 @@ def test_text_among_measurements_is_refused():
     features = pd.DataFrame({"x": [*np.linspace(0, 1, 29), "n/a"]})
     with pytest.raises(bayesat.QueryError, match="'x': 'n/a' is not a number"):
         bayesat.BayesianNetworkClassifier().fit(features, [0, 1] * 15)
+
+
+def test_dates_beside_a_gap_and_far_away():
+    days = [datetime.date(2020, 1, 1) + datetime.timedelta(n) for n in range(80)]
+    fitted = bayesat.BayesianNetworkClassifier().fit(
+        pd.DataFrame({"x": ["?", *days[1:]]}), np.arange(80) >= 40
+    )
+    asked = [datetime.date(1543, 1, 1), datetime.date(9999, 12, 31), pd.Timestamp("2021"), ""]
+    assert fitted.predict(pd.DataFrame({"x": asked}))[:3].tolist() == [False, True, True]
+
+
+def test_a_categorical_of_codes_keeps_its_states():
+    codes = pd.Categorical([*map(str, range(400, 429)), "V68"] * 2)
+    fitted = bayesat.BayesianNetworkClassifier().fit(pd.DataFrame({"x": codes}), [0, 1] * 30)
+    assert fitted.network_.variables["x"] == tuple(codes.categories)
