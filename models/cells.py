@@ -16,7 +16,9 @@ from bayesat.models.model import Model
 MISSING = -1
 MISSING_MARKS = ("", "?", "*")
 
-_IDENTIFIER = re.compile(r"(?i)|#|(.*[^a-z])?id|index|row|case|n[or]\.?|number|unnamed: 0")
+_IDENTIFIER = re.compile(
+    r".*[a-z]I[Dd]|(?i:|#|(.*[^a-z])?id|index|row|case|n[or]\.?|number|unnamed: 0)"
+)
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d+,(\d\d?|\d{4,})|0,\d+)")
 

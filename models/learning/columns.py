@@ -16,6 +16,7 @@ from bayesat.models.errors import QueryError
 # Digits in groups of three, where the other mark, a second group or a blank leaves no doubt.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3}")
+_PADDED = re.compile(r"\s*[-+]?0\d")
 _DOT_AND_THREE = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -77,6 +78,8 @@ class Table(NamedTuple):
     columns: list[Column]
     lines: Ints
     """Of each row, in its file."""
+    dots_may_group: bool = False
+    """Whether it may come from where a comma is the decimal mark."""
 
 
 class CellError(QueryError):
@@ -95,10 +98,12 @@ def label_of(value: object) -> str:
 
 
 def marked(labels: Sequence[str], marks: Collection[str]) -> list[str]:
-    """The labels that are among the marks, where `-9.0` and `-9,0` are `-9`."""
+    """The labels that are among the marks, where `-9.0` and `-9,0` are `-9`, but `09` is not 9."""
     found = np.array([label.strip() in marks for label in labels], bool)
-    if not np.isnan(numbers := numbers_in([*marks])).all():
-        found |= np.isin(numbers_in(labels), numbers)
+    numbers = numbers_in([mark for mark in marks if not _PADDED.match(mark)])
+    if not np.isnan(numbers).all():
+        is_padded = np.array([bool(_PADDED.match(label)) for label in labels], bool)
+        found |= np.isin(numbers_in(labels), numbers) & ~is_padded
     return list(compress(labels, found))
 
 

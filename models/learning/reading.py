@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from bayesat.models.arrays import Floats
-from bayesat.models.cells import MISSING_MARKS, has_decimal_comma, variable_named
+from bayesat.models.cells import MISSING_MARKS, has_decimal_comma, variable_named, variables_named
 from bayesat.models.errors import QueryError, UnknownName
 from bayesat.models.formats import FilePath, opened
 from bayesat.models.formats.text import FormatError
@@ -27,7 +27,7 @@ from bayesat.models.learning.columns import (
     numbers_in,
 )
 from bayesat.models.learning.dataset import Dataset
-from bayesat.models.learning.reading_files import READERS
+from bayesat.models.learning.reading_files import READERS, read_csv, refuse_title
 from bayesat.models.model import Model
 
 if TYPE_CHECKING:
@@ -61,19 +61,24 @@ def read_data(
     """
     if isinstance(source, Dataset):
         return source
+    given = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
+    marks = {label_of(mark) for mark in given if mark is not None}
     if not isinstance(source, str | os.PathLike):
         import pandas as pd
 
         if isinstance(source, pd.DataFrame):
             if not header:
                 raise QueryError("header=False is for files; a DataFrame has its own column names")
-            return _of_frame(source, missing, bins, model)
+            return _of_frame(source, marks, bins, model)
     with opened(source, "a data", READERS) as (file, read):
         table = read(file, header)
+        is_named = model is not None and variables_named(model, [c.name for c in table.columns])
+        if read is read_csv and header and not is_named:
+            refuse_title(table, marks)
         if len(table.columns) == 1:
             _check_undivided(table.columns[0])
         try:
-            return _dataset(table.columns, missing, bins, model, is_file=True)
+            return _dataset(table.columns, marks, bins, model, table.dots_may_group)
         except UnknownName:
             raise
         except CellError as error:
@@ -82,7 +87,7 @@ def read_data(
             raise FormatError(str(error)) from None
 
 
-def _of_frame(frame: "pd.DataFrame", missing: object, bins: Bins, model: Model | None) -> Dataset:
+def _of_frame(frame: "pd.DataFrame", marks: set[str], bins: Bins, model: Model | None) -> Dataset:
     import pandas as pd
 
     from bayesat.models.cases import distinct_values, row_name
@@ -94,7 +99,7 @@ def _of_frame(frame: "pd.DataFrame", missing: object, bins: Bins, model: Model |
         for name, column in frame.items()
     ]
     try:
-        return _dataset(columns, missing, bins, model, is_file=False)
+        return _dataset(columns, marks, bins, model, dots_may_group=False)
     except CellError as error:
         raise QueryError(f"{row_name(frame.index, error.row)}, {error}") from None
 
@@ -108,7 +113,7 @@ def _check_undivided(column: Column) -> None:
 
 
 def _dataset(
-    columns: list[Column], missing: object, bins: Bins, model: Model | None, is_file: bool
+    columns: list[Column], marks: set[str], bins: Bins, model: Model | None, dots_may_group: bool
 ) -> Dataset:
     if not columns or not len(columns[0].codes):
         raise QueryError(f"the data has no {'rows' if columns else 'columns'}")
@@ -118,15 +123,13 @@ def _dataset(
     name, times = Counter(names).most_common(1)[0]
     if times > 1:
         raise QueryError(f"{times} columns are named {name!r}")
-    given = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
-    marks = {label_of(mark) for mark in given if mark is not None}
     named, others = _cuts(names, bins)
     commas = (label for column in columns for label in column.labels if "," in label)
     has_decimal_commas = any(map(has_decimal_comma, commas))
 
     def cut(column: Column, cuts: Cuts) -> Column:
-        if is_file and (doubtful := may_group_thousands(column.labels, has_decimal_commas)):
-            fix = "write thousands without dots, or give one such cell a fourth decimal"
+        if dots_may_group and (doubtful := may_group_thousands(column.labels, has_decimal_commas)):
+            fix = "remove such dots, give one cell a fourth decimal, or pass a DataFrame"
             raise column.fault(doubtful, f"the dot in {{}} may group thousands; {fix}")
         return binned(column, cuts)
 

@@ -1,7 +1,7 @@
 """Columns from CSV, TSV, GOBNILP and ARFF files."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -44,10 +44,10 @@ def read_csv(path: Path, header: bool) -> Table:
         if title.strip() or any(column.labels)
     ]
     _refuse_footer(columns, lines)
-    if not header:
-        return Table(_numbered(columns), lines)
-    _check_header(Table(columns, lines), top.line)
-    return Table(columns, lines)
+    if header:
+        _check_header(Table(columns, lines), top.line)
+    dots_may_group = dialect["delimiter"] != "," or len(table) == 1
+    return Table(columns if header else _numbered(columns), lines, dots_may_group)
 
 
 def read_dat(path: Path, header: bool) -> Table:
@@ -105,7 +105,9 @@ READERS: dict[str, Callable[[Path, bool], Table]] = {
 }
 
 
-def _table(pieces: Iterable[str], dialect: Dialect, start: int, width: int) -> Table:
+def _table(
+    pieces: Iterable[str], dialect: Dialect, start: int, width: int
+) -> tuple[list[Column], Ints]:
     """The rows from line `start` on that are not empty."""
     blocks = [block.only(block.filled) for block in blocks_of(pieces, dialect, start, width)]
     if not any(len(block.lines) for block in blocks):
@@ -116,7 +118,7 @@ def _table(pieces: Iterable[str], dialect: Dialect, start: int, width: int) -> T
         labels = dict.fromkeys(label for part in parts for label in part.labels)
         codes = np.concatenate([part.over(labels).codes for part in parts])
         columns.append(Column(str(place), list(labels), codes))
-    return Table(columns, np.concatenate([block.lines for block in blocks]))
+    return columns, np.concatenate([block.lines for block in blocks])
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -168,9 +170,16 @@ def _check_header(table: Table, line: int) -> None:
         raise FormatError(cause, line)
     if _starts_with_units(columns):
         raise FormatError("the row below this header looks like units; remove it", line)
-    if len(table.lines) * len(columns) >= _ENOUGH_CELLS and all(map(_starts_with_name, columns)):
+
+
+def refuse_title(table: Table, marks: Collection[str]) -> None:
+    """A title that was taken for the header leaves the names in the first row of data."""
+    columns = table.columns
+    firsts = {column.labels[column.codes[0]] for column in columns}.difference(marks)
+    is_enough = len(table.lines) * len(columns) >= _ENOUGH_CELLS
+    if is_enough and len(firsts) == len(columns) and all(map(_starts_with_name, columns)):
         fix = "remove what stands above it, or if it is data, move it down"
-        raise FormatError(f"this row looks like the header; {fix}", table.lines[0])
+        raise FormatError(f"this row looks like the header; {fix}", int(table.lines[0]))
 
 
 def _starts_with_name(column: Column) -> bool:

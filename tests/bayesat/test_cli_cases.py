@@ -158,7 +158,8 @@ def test_a_frame_may_hold_an_id_but_no_other_column():
     frame = pd.DataFrame({"id": [1, 2], "smoke": ["yes", None], "lung": [None, "yes"]})
     assert engine.predict_proba(frame, "lung")["lung", "yes"].tolist() == pytest.approx([0.1, 1])
     assert engine.complete(frame).to_numpy().tolist() == [[1, "yes", "no"], [2, "yes", "yes"]]
-    for title in "smokes", "habit":
+    assert len(engine.log_likelihood(frame.rename(columns={"id": "PatientID"}))) == 2
+    for title in "smokes", "habit", "thyroid":
         with pytest.raises(bayesat.UnknownName, match=f"no variable '{title}'.*drop it"):
             engine.log_likelihood(frame.assign(**{title: [True, None]}))
     with pytest.raises(bayesat.UnknownName, match="no variable 'id'"):

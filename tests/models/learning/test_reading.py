@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bayesat import BayesianNetwork, Node
 from bayesat.models.errors import BayesatError, FileError, QueryError, UnknownName
 from bayesat.models.learning import reading_files
 from bayesat.models.learning.reading import read_data
@@ -356,3 +357,13 @@ def test_a_dot_that_may_group_thousands_is_refused(read, rows):
 def test_titles_and_notes_do_not_become_states(read, text, cause):
     with pytest.raises(FileError, match=cause):
         read(text)
+
+
+def test_what_only_looks_doubtful_is_read(read):
+    gaps = read("a,b\nNA,n/a\n" + "x,y\ny,x\n" * 6, missing=["NA", "n/a"])
+    assert gaps.states == (("x", "y"), ("x", "y"))
+    model = BayesianNetwork([Node("T", ["car", "bus", "other"], [0.6, 0.35, 0.05])])
+    assert cells(read("T\nother\n" + "car\nbus\n" * 10, model=model))["T"][0] == "other"
+    weights = read("kg,x\n12.125,a\n100,b\n", bins={"kg": [50]})
+    assert cells(weights)["kg"] == ["<50", ">=50"]
+    assert cells(read("t\n0\n1\n00\n", missing=["00"]))["t"] == ["0", "1", None]
