@@ -72,18 +72,20 @@ def plan_slices(
 ) -> tuple[Slicing, Slicing]:
     """The whole count, and the slicing to use. The latter may not fit, or be out of reach."""
     whole, slicing = _fitted(graph, order, marginals, budget)
-    finer, tolerated = slicing, _SLIGHT_OVERHEAD * whole.seconds
-    if slicing.bytes <= budget.memory_limit and slicing.is_in_reach(budget):
-        while slicing.bytes > _AMPLE_BYTES and budget.executor is None:
-            budget.check_time()
-            variable = _best_to_slice(graph.cardinality, finer.tree)
-            if variable is None:
-                break
-            finer = _sliced(graph, finer.order, (*finer.variables, variable), marginals, budget)
-            if finer.seconds > tolerated:
-                break
-            if finer.at_once(budget) == budget.threads and finer.bytes < slicing.bytes:
-                slicing = finer
+    fits = slicing.bytes <= budget.memory_limit
+    if not fits or budget.executor is not None or not slicing.is_in_reach(budget):
+        return whole, slicing
+    finer = slicing
+    while slicing.bytes > _AMPLE_BYTES:
+        budget.check_time()
+        variable = _best_to_slice(graph.cardinality, finer.tree)
+        if variable is None:
+            break
+        finer = _sliced(graph, finer.order, (*finer.variables, variable), marginals, budget)
+        if finer.seconds > _SLIGHT_OVERHEAD * whole.seconds:
+            break
+        if finer.at_once(budget) == budget.threads and finer.bytes < slicing.bytes:
+            slicing = finer
     return whole, slicing
 
 
