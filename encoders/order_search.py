@@ -18,7 +18,7 @@ from bayesat.encoders.budget import Budget
 from bayesat.encoders.min_fill import LATE_BIAS, MAX_ENTRIES, Adjacency, Ordering, min_fill
 from bayesat.encoders.progress import Progress
 from bayesat.encoders.rotations import anneal, anneal_bytes, entries
-from bayesat.models.arrays import Flags, Ints
+from bayesat.models.arrays import Flags, Ints, owners
 
 _SECONDS_PER_WORK = 1.5e-9
 _SHORTEST_ATTEMPT, _LONGEST_ATTEMPT = 1e-3, 0.4
@@ -142,7 +142,7 @@ class _Core:
 
 def _edges(primal: Adjacency) -> Ints:
     """Two rows: the tail and the head of each edge, in both directions."""
-    tails = np.repeat(np.arange(len(primal.start) - 1), np.diff(primal.start))
+    tails = owners(np.diff(primal.start))
     return np.stack([tails, primal.neighbours])
 
 

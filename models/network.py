@@ -249,6 +249,6 @@ class BayesianNetwork(Model):
 def row_sums(tables: FactorGraph) -> tuple[Floats, Ints]:
     """The sum and the length of each row, where no scope is empty."""
     widths = tables.cardinality[tables.scope_variables[tables.scope_start[1:] - 1]]
-    lengths = widths.repeat((tables.table_start[1:] - tables.table_start[:-1]) // widths)
+    lengths = widths.repeat(tables.table_sizes // widths)
     with np.errstate(over="ignore"):
         return np.add.reduceat(tables.weights, lengths.cumsum() - lengths), lengths

@@ -120,7 +120,7 @@ def sensitivity(
 
 def _covaried(network: FactorGraph, slopes: Floats) -> Floats:
     """The rest of a row gives way in proportion, or evenly if it is all zero."""
-    lengths = np.repeat(network.cardinality, np.diff(network.table_start) // network.cardinality)
+    lengths = np.repeat(network.cardinality, network.table_sizes // network.cardinality)
     first, weights = starts(lengths)[:-1], network.weights
     leads = weights > 0.75  # at most one in a row: subtracting it would cancel the others' digits
 

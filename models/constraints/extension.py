@@ -149,9 +149,9 @@ class _Extended(Model):
         old, new = base.graph, FactorGraph.pack(gates.cardinality, gates.scopes, gates.tables)
         self.graph = FactorGraph(
             new.cardinality,
-            starts(np.concatenate([np.diff(old.scope_start), np.diff(new.scope_start)])),
+            starts(np.concatenate([old.arities, new.arities])),
             np.concatenate([old.scope_variables, new.scope_variables]),
-            starts(np.concatenate([np.diff(old.table_start), np.diff(new.table_start)])),
+            starts(np.concatenate([old.table_sizes, new.table_sizes])),
             np.concatenate([old.weights, new.weights]),
         )
         written = np.concatenate([base.written.weights, new.weights])

@@ -126,7 +126,7 @@ def _counted(items: Sequence[object]) -> str:
 def _by_child(written: FactorGraph, exact: _Exact) -> tuple[FactorGraph, _Exact] | None:
     """The tables in the variables' order, if each is last in just one, whose rows sum to 1."""
     cardinality, scope_start, variables, table_start, weights = written
-    arities, sizes = scope_start[1:] - scope_start[:-1], table_start[1:] - table_start[:-1]
+    arities, sizes = written.arities, written.table_sizes
     if not arities.all():
         return None
     children = variables[scope_start[1:] - 1].tolist()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesat.models.arrays import Flags, Floats, Ints, starts
+from bayesat.models.arrays import Flags, Floats, Ints, owners, starts
 
 
 class LocalScores(NamedTuple):
@@ -41,7 +41,7 @@ class LocalScores(NamedTuple):
     @property
     def children(self) -> Ints:
         """Of each family."""
-        return np.repeat(np.arange(len(self.names)), np.diff(self.family_start))
+        return owners(np.diff(self.family_start))
 
     def families(self, child: int) -> range:
         return range(self.family_start[child], self.family_start[child + 1])

@@ -49,7 +49,7 @@ def draw_forward(
     network: FactorGraph, order: Ints, states: Codes, random: np.random.Generator, budget: Budget
 ) -> None:
     """Fill the rows of some nodes, given parents first, from the tables of their numbers."""
-    below = np.empty(np.diff(network.table_start).max(initial=0))
+    below = np.empty(network.table_sizes.max(initial=0))
     most_states = int(network.cardinality.max(initial=0))
     expect_steps(states.shape[1] * len(order) * most_states)
     for nodes, draws in _with_draws(order, most_states, states, random, budget):

@@ -18,11 +18,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
 from pysdd import sdd
 
 from bayesat.encoders.cnf import Clause, WeightedCnf
 from bayesat.encoders.vtree import Vtree
+from bayesat.models.arrays import owners
 from bayesat.models.walks import in_pairs
 
 Result = TypeVar("Result")
@@ -69,7 +69,7 @@ class _Compiler:
         self.manager.auto_gc_and_minimize_off()
 
         literals, cardinality = cnf.indicators.literals, cnf.graph.cardinality
-        variable_of = np.repeat(np.arange(len(cardinality)), cardinality)[literals > 0].tolist()
+        variable_of = owners(cardinality)[literals > 0].tolist()
         exactly_one: list[list[Clause]] = [[] for _ in cardinality]
         for clause in cnf.indicators.exactly_one():
             exactly_one[variable_of[abs(clause[0]) - 1]].append(clause)
